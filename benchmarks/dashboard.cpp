@@ -63,17 +63,18 @@ Case case_of(const BigHistory& history, const Nightly& base, const Nightly& affe
 }
 
 // Case 1 is about a suite of all the series. The others' suites have a hundredth of them.
-void add_cases(Store& store, const BigHistory& history) {
-  Transaction transaction(store);
-  const std::vector<Nightly> builds = nightlies::between(store, 0, history.nights + 1);
+void add_cases(store::Store& store, const BigHistory& history) {
+  store::Transaction transaction(store);
+  const std::vector<Nightly> builds = store::nightlies::between(store, 0, history.nights + 1);
   for (std::size_t at = 1; at < builds.size(); ++at) {
     const int suite = at == 1 ? history.series : std::max(history.series / 100, kSignals);
     Case c = case_of(history, builds[at - 1], builds[at], suite);
-    cases::add(store, c);
+    store::cases::add(store, c);
   }
   const Revision& tip = builds.back().revision;
-  const Id task = tasks::start(store, {.testbed = history.testbed, .request = MeasureRequest{tip}});
-  jobs::add(store, task, "", {.builds = {{.revision = tip}}});
+  const Id task =
+      store::tasks::start(store, {.testbed = history.testbed, .request = MeasureRequest{tip}});
+  store::jobs::add(store, task, "", {.builds = {{.revision = tip}}});
   transaction.commit();
 }
 
@@ -97,7 +98,7 @@ bool meets_target(const WebClient& client, const std::string& target) {
 
 bool meets_targets(const BigHistory& history, const fs::path& directory) {
   const Config config{.state_dir = directory, .server = {.port = 0}};
-  Store store(directory);
+  store::Store store(directory);
   history.write_to(store, system_clock().now());
   add_cases(store, history);
   store.run_script("PRAGMA wal_checkpoint(TRUNCATE)");

@@ -55,7 +55,7 @@ class NoisyProject {
   void check(double slowdown, Tally& tally) {
     slowdown_ = slowdown;
     slowed_ = lab_.benchmarks[noise_.random()() % kBenchmarks];
-    Task task = plan_comparisons(lab_.config, {}).front();
+    Task task = pulls::plan_comparisons(lab_.config, {}).front();
     task.owner = {};
     auto& request = std::get<CompareRequest>(task.request);
     request.before.commit = Lab::sha_of(kBase);
@@ -63,11 +63,12 @@ class NoisyProject {
     // Each pull request has a base of its own, so that one unlucky build cannot decide many.
     offsets_.clear();
     const Duration before = lab_.other_time();
-    const Id id = tasks::start(lab_.store(), task);
+    const Id id = store::tasks::start(lab_.store(), task);
     lab_.work();
 
-    const PullCheck done{.state = PullCheck::State::Done,
-                         .objections = find_objections(tasks::get(lab_.store(), id), lab_.config)};
+    const PullCheck done{
+        .state = PullCheck::State::Done,
+        .objections = pulls::find_objections(store::tasks::get(lab_.store(), id), lab_.config)};
     const bool failed = result_of(done) != CheckResult::Success;
     const bool proved =
         std::ranges::count(done.objections, Objection::Kind::Regressed, &Objection::kind) > 0;

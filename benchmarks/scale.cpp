@@ -36,7 +36,8 @@ constexpr double kMostOfACore = 0.001;
 
 std::string git(const fs::path& repo, std::vector<std::string> arguments, std::string input = {}) {
   arguments.insert(arguments.begin(), "git");
-  const CommandResult result = capture({std::move(arguments), repo, {}, std::move(input)});
+  const process::CommandResult result =
+      process::capture({std::move(arguments), repo, {}, std::move(input)});
   if (result.status != 0) throw give_up("git failed: {}", result.err);
   return result.out;
 }
@@ -57,8 +58,8 @@ std::vector<std::string> make_commits(const fs::path& repo) {
   return {lines.begin(), lines.end()};
 }
 
-void add_open_cases(Store& store, const BigHistory& history) {
-  const std::vector<Nightly> latest = nightlies::latest(store, 100);
+void add_open_cases(store::Store& store, const BigHistory& history) {
+  const std::vector<Nightly> latest = store::nightlies::latest(store, 100);
   Case c{.state = CaseState::Open,
          .testbed = history.testbed,
          .base = latest.back(),
@@ -73,7 +74,7 @@ void add_open_cases(Store& store, const BigHistory& history) {
                              .change = 0,
                              .interval = Interval{-0.01, 0.01}});
   }
-  Transaction transaction(store);
+  store::Transaction transaction(store);
   for (int index = 0; index < kOpenCases * kSignalsOfACase; ++index) {
     Comparison row = c.whole_suite.at(static_cast<std::size_t>(index) % c.whole_suite.size());
     row.before = row.after.value() / 2;
@@ -81,7 +82,7 @@ void add_open_cases(Store& store, const BigHistory& history) {
     c.signals.push_back(
         {.series = row.series, .threshold = 0.05, .rerun = row, .cause = SignalCause::Unexplained});
     if (std::ssize(c.signals) < kSignalsOfACase) continue;
-    cases::add(store, c);
+    store::cases::add(store, c);
     c.signals.clear();
   }
   transaction.commit();
@@ -90,7 +91,7 @@ void add_open_cases(Store& store, const BigHistory& history) {
 void make_project(const fs::path& directory, int series) {
   const BigHistory history{
       .series = series, .nights = kNights, .commits = make_commits(directory / "repo")};
-  Store store(directory / "state");
+  store::Store store(directory / "state");
   history.write_to(store, system_clock().now());
   add_open_cases(store, history);
   std::vector<std::string> rows;
@@ -145,13 +146,15 @@ class Daemon {
 
   double megabytes(std::string_view field) const {
     const std::string status =
-        read_kernel_file(fmt::format("/proc/{}/status", process_.pid())).value();
-    return static_cast<double>(parse_integers(find_proc_field(status, field)).at(0)) * 1024 / 1e6;
+        process::read_kernel_file(fmt::format("/proc/{}/status", process_.pid())).value();
+    return static_cast<double>(
+               process::parse_integers(process::find_proc_field(status, field)).at(0)) *
+           1024 / 1e6;
   }
 
  private:
   fs::path log_;
-  BackgroundProcess process_;
+  process::BackgroundProcess process_;
 };
 
 bool report(std::string_view what, double value, std::string_view unit, double most) {
@@ -179,7 +182,8 @@ bool meets_targets(const fs::path& directory, int series) {
                 (kMostForASeries * std::max(series, 2000)).count());
 
   const Stopwatch following;
-  for (Store store(directory / "state"); backlog::any_due_by(store, system_clock().now(), true);) {
+  for (store::Store store(directory / "state");
+       store::backlog::any_due_by(store, system_clock().now(), true);) {
     if (following.elapsed() > kPatience) throw give_up("the daemon never came to rest");
     system_clock().sleep(10ms);
   }

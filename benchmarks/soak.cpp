@@ -68,8 +68,8 @@ github: {{repo: {}, api_url: "{}"}})",
   // All that its daemons have started, known by the home directory that they alone are given.
   std::vector<int> processes() const {
     std::vector<int> found;
-    for (const std::string& name : list_entry_names("/proc")) {
-      if (parse_integers(name).empty()) continue;
+    for (const std::string& name : process::list_entry_names("/proc")) {
+      if (process::parse_integers(name).empty()) continue;
       std::ifstream environment("/proc/" + name + "/environ");
       for (std::string variable; std::getline(environment, variable, '\0');) {
         if (variable == "HOME=" + (box.scratch / "home").string()) found.push_back(std::stoi(name));
@@ -170,7 +170,7 @@ class KilledProject : Project {
     const std::string status = box.ok({"status"});
     EXPECT_THAT(status, HasSubstr("Cases: 1 fixed, 1 dismissed\nQueue: empty\nNightlies:"));
     EXPECT_THAT(status, Not(HasSubstr("Trouble")));
-    EXPECT_EQ(Store(state()).one("PRAGMA integrity_check", {}, &Row::text), "ok");
+    EXPECT_EQ(store::Store(state()).one("PRAGMA integrity_check", {}, &store::Row::text), "ok");
   }
 
   std::mt19937& random_;
@@ -205,11 +205,11 @@ class LongLife : public testing::Test, protected Project {
  protected:
   int request(const std::string& method, const std::string& path) const {
     github::HttpRequest request{
-        .method = method, .url = *parse_url(fmt::format("http://127.0.0.1:{}{}", port, path))};
+        .method = method, .url = *net::parse_url(fmt::format("http://127.0.0.1:{}{}", port, path))};
     if (method == "POST") {
       request.body = "{}";
       request.headers = {{"X-GitHub-Event", "repository_dispatch"},
-                         {"X-Hub-Signature-256", hmac_signature(kSecret, request.body)}};
+                         {"X-Hub-Signature-256", net::hmac_signature(kSecret, request.body)}};
     }
     return github::exchange(request).status;
   }
@@ -244,8 +244,9 @@ class LongLife : public testing::Test, protected Project {
     const fs::path process = fmt::format("/proc/{}", pid);
     Footprint least;
     for (int look = 0; look < 20; ++look, system_clock().sleep(30ms)) {
-      least.descriptors = std::min(least.descriptors, list_entry_names(process / "fd").size());
-      least.threads = std::min(least.threads, list_entry_names(process / "task").size());
+      least.descriptors =
+          std::min(least.descriptors, process::list_entry_names(process / "fd").size());
+      least.threads = std::min(least.threads, process::list_entry_names(process / "task").size());
     }
     const std::string status = read_file(process / "status");
     least.kilobytes = std::stoull(status.substr(status.find("RssAnon:") + 8));
@@ -258,7 +259,7 @@ class LongLife : public testing::Test, protected Project {
   std::string first = commit(10);
   Running daemon = box.start({"serve"});
   int port = daemon.port();
-  int pid = running_daemon(state()).value().pid;
+  int pid = store::running_daemon(state()).value().pid;
 };
 
 TEST_F(LongLife, DoesNotGrow) {

@@ -32,15 +32,15 @@ Duration time_fixed_work(const std::vector<std::uint64_t>& table) {
 // Takes no lock and creates no shield, because `doctor` must work while a job is running, and must
 // not change the machine.
 MeasuredNoise measure_noise(int cpu) {
-  const std::vector<int> before = affinity();
-  set_affinity({cpu});
+  const std::vector<int> before = process::affinity();
+  process::set_affinity({cpu});
   const std::vector<std::uint64_t> table(std::size_t{1} << 15, 1442695040888963407U);
   time_fixed_work(table);
   std::vector<double> times;
   for (const Stopwatch span; span.elapsed() < kNoiseSpan || times.size() < kMinSamples;) {
     times.push_back(time_fixed_work(table).count());
   }
-  set_affinity(before);
+  process::set_affinity(before);
 
   const double median_time = median_of(times);
   const double slowest = std::ranges::max(times);

@@ -222,7 +222,7 @@ int run_job(const JobDirectory& directory) {
   if (!lock) log::info("another runner has the job in {}", directory.root.string());
   if (!lock || fs::exists(directory.result())) return 0;
   // Processes are left over only if all of an earlier runner's own were killed at once.
-  if (fs::exists(directory.logs())) kill_processes_with_variable(job_marker(directory));
+  if (fs::exists(directory.logs())) process::kill_processes_with_variable(job_marker(directory));
   make_private(directory.root);
   std::error_code reported_later;
   // Create it now, so that it is made private below.
@@ -239,7 +239,7 @@ int run_job(const JobDirectory& directory) {
       return kFailure;
     }
   };
-  return run_guarded(work, [&] { clean_up(directory); });
+  return process::run_guarded(work, [&] { clean_up(directory); });
 }
 
 }  // namespace perfsheriff::runner

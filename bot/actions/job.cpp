@@ -151,20 +151,21 @@ bool is_checkout(const fs::path& directory) {
 }
 
 bool is_shallow_clone(const std::string& repo) {
-  return Remote{repo}.is_local() && is_checkout(repo) &&
-         git_output(repo, {"rev-parse", "--is-shallow-repository"}) == "true";
+  return git::Remote{repo}.is_local() && is_checkout(repo) &&
+         git::git_output(repo, {"rev-parse", "--is-shallow-repository"}) == "true";
 }
 
 bool is_jobs_repository(std::string_view url, const WorkflowJob& job) {
   for (const std::string_view ending : {"/", ".git"}) {
     if (url.ends_with(ending)) url.remove_suffix(ending.size());
   }
-  return to_lower(public_url(url)) == to_lower(job.repository_url());
+  return to_lower(git::public_url(url)) == to_lower(job.repository_url());
 }
 
 bool has_branch(const fs::path& checkout, const std::string& branch) {
-  return is_checkout(checkout) && (rev_parse_commit(checkout, "refs/heads/" + branch) ||
-                                   rev_parse_commit(checkout, "refs/remotes/origin/" + branch));
+  return is_checkout(checkout) &&
+         (git::rev_parse_commit(checkout, "refs/heads/" + branch) ||
+          git::rev_parse_commit(checkout, "refs/remotes/origin/" + branch));
 }
 
 std::string branch_to_watch(const WorkflowJob& job) {
@@ -227,13 +228,13 @@ void set_tracker_defaults(YamlNode& root, const WorkflowJob& job) {
 // history, the current tip and the pull requests.
 void prefer_origin(Config& config, const WorkflowJob& job) {
   std::string& repo = config.project.repo;
-  if (!Remote{repo}.is_local() || !is_checkout(repo)) return;
-  std::optional<std::string> origin = find_origin_url({repo});
+  if (!git::Remote{repo}.is_local() || !is_checkout(repo)) return;
+  std::optional<std::string> origin = git::find_origin_url({repo});
   const bool shallow = is_shallow_clone(repo);
   if (!origin && shallow && is_same_directory(repo, job.workspace)) origin = job.repository_url();
   if (!origin || !(shallow || is_jobs_repository(*origin, job))) return;
   try {
-    probe(remote_at(config, *origin));
+    git::probe(sources::remote_at(config, *origin));
     repo = *origin;
   } catch (const Error& error) {
     log::warning("only the checkout is used: {}", error.what());

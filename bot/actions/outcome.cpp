@@ -68,60 +68,64 @@ constexpr std::size_t kLevelsShown = 20;
 constexpr std::size_t kLongestProblem = 4'000;
 
 std::string values_table(std::span<const LatestValue> values) {
-  std::string table = markdown::heading({"Benchmark", "Previous:", "Now:", "Change"});
+  std::string table = report::markdown::heading({"Benchmark", "Previous:", "Now:", "Change"});
   for (const auto& [series, before, value] : values.first(std::min(values.size(), kLevelsShown))) {
     const SeriesKey& key = series.key;
-    const std::string cell = key.cell.empty() ? "" : " " + markdown::code(label_of(key.cell));
-    table += markdown::row(
-        {fmt::format("{} {}{}", markdown::code(key.name), markdown::text(key.metric), cell),
-         before ? markdown::text(format_value(*before, series.unit)) : "",
-         markdown::text(format_value(value, series.unit)),
-         before ? markdown::text(describe_change(*before, value, series.unit)) : ""});
+    const std::string cell =
+        key.cell.empty() ? "" : " " + report::markdown::code(label_of(key.cell));
+    table += report::markdown::row(
+        {fmt::format("{} {}{}", report::markdown::code(key.name),
+                     report::markdown::text(key.metric), cell),
+         before ? report::markdown::text(format_value(*before, series.unit)) : "",
+         report::markdown::text(format_value(value, series.unit)),
+         before ? report::markdown::text(describe_change(*before, value, series.unit)) : ""});
   }
   return table;
 }
 
 std::string summary_section(const NightlyResult& measured, const Config& config) {
   const auto& [revision, night, values] = measured;
-  const std::string build = revision_link(config.project.repo, revision);
-  return markdown::paragraphs(
-      {fmt::format("### Nightly {} on {}", build, markdown::code(night.testbed)),
+  const std::string build = report::revision_link(config.project.repo, revision);
+  return report::markdown::paragraphs(
+      {fmt::format("### Nightly {} on {}", build, report::markdown::code(night.testbed)),
        values.empty() ? "It gave no results."
-                      : markdown::details(pluralize(values.size(), "result") +
-                                              ". A change here is only a suspicion.",
-                                          values_table(values)),
-       night.problem.empty()
-           ? ""
-           : markdown::fenced("", markdown::shorten(night.problem, kLongestProblem))});
+                      : report::markdown::details(pluralize(values.size(), "result") +
+                                                      ". A change here is only a suspicion.",
+                                                  values_table(values)),
+       night.problem.empty() ? ""
+                             : report::markdown::fenced(
+                                   "", report::markdown::shorten(night.problem, kLongestProblem))});
 }
 
 std::string summary_section(const Case& c, const Config& config) {
   const std::string heading = fmt::format("### Case {}, {}", c.id, name_of(c.state));
   if (c.state == CaseState::Dismissed) {
-    return markdown::paragraphs({heading, markdown::text(c.reason)});
+    return report::markdown::paragraphs({heading, report::markdown::text(c.reason)});
   }
   const std::string issue =
-      c.issue ? markdown::link(fmt::format("Issue {}", c.issue->number), c.issue->url) : "";
-  return markdown::paragraphs({heading, issue, render_issue(c, config).body});
+      c.issue ? report::markdown::link(fmt::format("Issue {}", c.issue->number), c.issue->url) : "";
+  return report::markdown::paragraphs({heading, issue, report::render_issue(c, config).body});
 }
 
 std::vector<std::string> summary_sections(const JobOutcome& outcome, const Config& config) {
-  std::vector<std::string> sections{"## perfsheriff", markdown::text(outcome.note)};
+  std::vector<std::string> sections{"## perfsheriff", report::markdown::text(outcome.note)};
   for (const Annotation& problem : outcome.problems) {
-    sections.push_back(
-        fmt::format("**{}:** {}", markdown::text(problem.title), markdown::text(problem.text)));
+    sections.push_back(fmt::format("**{}:** {}", report::markdown::text(problem.title),
+                                   report::markdown::text(problem.text)));
   }
   if (!outcome.unfinished.empty()) {
     std::string list = "The next job goes on with:\n";
-    for (const std::string& work : outcome.unfinished) list += "\n- " + markdown::text(work);
+    for (const std::string& work : outcome.unfinished)
+      list += "\n- " + report::markdown::text(work);
     sections.push_back(list);
   }
   // A partial check is shown in the reply.
   if (outcome.check && outcome.check->scope != PullCheck::Scope::Partial) {
-    sections.push_back(render_check(*outcome.check));
+    sections.push_back(report::render_check(*outcome.check));
   }
-  if (outcome.command && !render_reply(*outcome.command).empty()) {
-    sections.push_back(markdown::paragraphs({"### The reply", render_reply(*outcome.command)}));
+  if (outcome.command && !report::render_reply(*outcome.command).empty()) {
+    sections.push_back(
+        report::markdown::paragraphs({"### The reply", report::render_reply(*outcome.command)}));
   }
   for (const CaseUpdate& update : outcome.cases)
     sections.push_back(summary_section(update.subject, config));
@@ -138,7 +142,7 @@ void annotate_objections(const PullCheck& check, std::vector<Annotation>& annota
     }
   }
   std::size_t count = 0;
-  for (const ComparisonCells& cells : comparison_cells(rows)) {
+  for (const report::ComparisonCells& cells : report::comparison_cells(rows)) {
     if (count++ == kRowsAnnotated) break;
     annotations.push_back(
         {Severity::Warning, "Performance regression",
@@ -159,9 +163,9 @@ std::string step_summary(const JobOutcome& outcome, const Config& config) {
   std::string summary;
   for (const std::string& section : summary_sections(outcome, config)) {
     if (summary.size() + section.size() > kLongestSummary) {
-      return markdown::paragraphs({summary, "The rest does not fit. The log has it."});
+      return report::markdown::paragraphs({summary, "The rest does not fit. The log has it."});
     }
-    summary = markdown::paragraphs({summary, section});
+    summary = report::markdown::paragraphs({summary, section});
   }
   return summary;
 }
@@ -173,7 +177,7 @@ std::vector<Annotation> step_annotations(const JobOutcome& outcome, const Config
     annotations.push_back(
         {regression ? Severity::Warning : Severity::Notice,
          fmt::format("Case {}, {}", c.id, name_of(c.state)),
-         fmt::format("{}\n{}", render_issue(c, config).title, c.issue ? c.issue->url : ""),
+         fmt::format("{}\n{}", report::render_issue(c, config).title, c.issue ? c.issue->url : ""),
          regression});
   }
   if (outcome.check) annotate_objections(*outcome.check, annotations);

@@ -65,7 +65,7 @@ struct LatestValue {
 
 struct NightlyResult {
   Revision revision;
-  Night night;
+  store::Night night;
   std::vector<LatestValue> values;  // The largest changes come first.
 };
 
@@ -80,9 +80,9 @@ struct JobOutcome {
   std::string note;  // Why the job did little or nothing, in plain text.
   std::vector<NightlyResult> nights;
   std::vector<CaseUpdate> cases;
-  std::optional<CommandRequest> command;       // The command in the comment that triggered the job.
-  std::optional<PullCheck> check;              // The one that the job or its command ran.
-  std::optional<ComparisonReport> comparison;  // What the job's own check measured.
+  std::optional<CommandRequest> command;  // The command in the comment that triggered the job.
+  std::optional<PullCheck> check;         // The one that the job or its command ran.
+  std::optional<report::ComparisonReport> comparison;  // What the job's own check measured.
   std::vector<Annotation> problems;
   std::vector<std::string> unfinished;  // What is left for the next job, in plain text.
 };

@@ -64,9 +64,9 @@ std::string why_skipped(const Config& config, const github::WebhookPayload& payl
   if (payload.action == "closed") return "The pull request is closed.";
   // The workflow itself asks for the check, and its `branches` select the bases.
   if (config.pull_requests.check == CheckMode::Command) return "";
-  PullState pull = state_of(*payload.pull_request);
+  PullState pull = tracker::state_of(*payload.pull_request);
   pull.base_branch = config.project.branch;
-  const std::string_view reason = why_not_checked(pull, config);
+  const std::string_view reason = pulls::why_not_checked(pull, config);
   return reason.empty() ? "" : fmt::format("Nothing is measured, since {}.", reason);
 }
 
@@ -80,7 +80,7 @@ PullCheck check_for(const WorkflowJob& job) {
             .base = group->base};
   }
   const std::optional<github::PullRequest>& pull = payload.pull_request;
-  if (!pull || !is_full_sha(pull->head) || pull->base_branch.empty()) {
+  if (!pull || !git::is_full_sha(pull->head) || pull->base_branch.empty()) {
     throw bad_input("the payload of this {} event names no head and base. Check GITHUB_EVENT_PATH",
                     job.event);
   }
@@ -93,7 +93,8 @@ PullCheck check_for(const WorkflowJob& job) {
 // Publishes the check of one job. No later job would retry a write, so this one does, briefly.
 class CheckPublisher {
  public:
-  explicit CheckPublisher(const Config& config) : tracker_(make_tracker(config, system_clock())) {}
+  explicit CheckPublisher(const Config& config)
+      : tracker_(tracker::make_tracker(config, system_clock())) {}
 
   void publish(PullCheck check, JobOutcome& outcome) {
     constexpr int kTries = 3;
@@ -101,7 +102,8 @@ class CheckPublisher {
     for (int attempts = 0;; ++attempts) {
       try {
         check.comment_id = comment_;
-        comment_ = tracker_->publish({.kind = Message::Kind::Check, .attempts = attempts}, check);
+        comment_ =
+            tracker_->publish({.kind = store::Message::Kind::Check, .attempts = attempts}, check);
         return;
       } catch (const Error& error) {
         if (attempts + 1 == kTries || error.kind() != Error::Kind::TryAgain) {
@@ -114,7 +116,7 @@ class CheckPublisher {
   }
 
  private:
-  std::unique_ptr<Tracker> tracker_;
+  std::unique_ptr<tracker::Tracker> tracker_;
   std::int64_t comment_ = 0;
 };
 
@@ -129,7 +131,7 @@ JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Ti
 
   check.job_budget = deadline - system_clock().now();
   CheckPublisher publisher(config);
-  check = run_and_wait(config, check, [&](const PullCheck& now) {
+  check = daemon::run_and_wait(config, check, [&](const PullCheck& now) {
     outcome.problems.clear();  // Only a failure to publish the final state matters.
     publisher.publish(now, outcome);
   });
@@ -138,8 +140,8 @@ JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Ti
 
   outcome.check = check;
   if (check.comparisons.empty()) return outcome;
-  Store store(config.state_dir);
-  outcome.comparison = report_of(store, config, check);
+  store::Store store(config.state_dir);
+  outcome.comparison = pulls::report_of(store, config, check);
   for (const std::string& warning : outcome.comparison->warnings) {
     outcome.problems.push_back({Severity::Warning, "The comparison", warning});
   }

@@ -122,7 +122,7 @@ class Restorer {
     // a file must stop the job later, not be skipped here as damaged.
     try {
       const std::string verdict =
-          Database(file).one("PRAGMA quick_check(1)", {}, &Row::text).value();
+          store::Database(file).one("PRAGMA quick_check(1)", {}, &store::Row::text).value();
       return verdict == "ok" ? "" : verdict;
     } catch (const std::exception& failure) {
       return failure.what();

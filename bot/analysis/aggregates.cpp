@@ -11,7 +11,7 @@
 #include "bot/model/derived_series.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // The slowest quarter then still has four samples, once the very slowest is dropped.
@@ -195,4 +195,4 @@ bool seems_explained(const Comparison& row, double threshold, std::span<const Co
   return leaves_little(row, threshold, rows, has_change, 0.5);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -25,7 +25,7 @@
 #include "bot/model/task.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // With fewer timings, the mean is hardly steadier than a single benchmark.
 inline constexpr std::size_t kMinGeomeanTimings = 10;
@@ -80,4 +80,4 @@ bool is_explained(const Comparison& row, double threshold, std::span<const Compa
 // moved, so it asks for more: less than half of a geometric mean's threshold may be left.
 bool seems_explained(const Comparison& row, double threshold, std::span<const Comparison> rows);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -8,7 +8,7 @@
 #include "bot/analysis/statistics.h"
 #include "core/model/profile.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 constexpr std::size_t kMostMergedNodes = 400;
@@ -206,4 +206,4 @@ std::optional<Caller> find_caller(const CallTrees& all_runs, std::string_view fu
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

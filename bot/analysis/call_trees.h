@@ -15,7 +15,7 @@
 
 #include "bot/model/comparison.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // Before and after, a call tree for each run that has one.
 using CallTrees = std::array<std::vector<std::vector<CallNode>>, 2>;
@@ -29,4 +29,4 @@ std::vector<CallNodeChange> merge_call_trees(const CallTrees& all_runs);
 std::optional<Caller> find_caller(const CallTrees& all_runs, std::string_view function,
                                   const std::function<bool(std::string_view)>& is_ours);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

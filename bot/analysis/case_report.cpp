@@ -10,7 +10,7 @@
 #include "bot/config/rules.h"
 #include "bot/model/case.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // The interleaved rerun if there is one, or else the values from the nightly history.
@@ -127,4 +127,4 @@ CaseReport make_case_report(const Case& c, const Config& config) {
   return report;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

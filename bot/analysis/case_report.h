@@ -9,7 +9,7 @@
 #include "bot/config/config.h"
 #include "bot/model/case.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // One signal of a case, with the figures to show for it.
 struct CaseFinding {
@@ -49,4 +49,4 @@ struct CaseReport {
 // The result points into the case.
 CaseReport make_case_report(const Case& c, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

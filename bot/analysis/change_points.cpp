@@ -9,7 +9,7 @@
 #include "bot/analysis/level_hmm.h"
 #include "bot/analysis/statistics.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 using Values = std::span<const double>;
@@ -381,4 +381,4 @@ HistoryAnalysis analyze_history(SeriesHistory history, DetectionMode mode) {
   return {std::move(history), std::move(changes), noise};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

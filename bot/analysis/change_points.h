@@ -15,7 +15,7 @@
 
 #include "bot/analysis/detector.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 struct DetectedChange {
   std::size_t index = 0;                   // The index of the first point at the new level.
@@ -55,4 +55,4 @@ enum class DetectionMode { Whole, Replay };
 // Finds a series' changes, and estimates its noise apart from them.
 HistoryAnalysis analyze_history(SeriesHistory history, DetectionMode mode);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

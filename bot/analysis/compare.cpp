@@ -14,7 +14,7 @@
 #include "bot/model/derived_series.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 std::string failure_of(const Measurement& measurement, std::string_view side) {
@@ -461,4 +461,4 @@ std::optional<double> geomean_change(std::span<const Comparison> rows) {
   return std::expm1(mean_of(logs) - 2 * where_higher_is_better / static_cast<double>(logs.size()));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

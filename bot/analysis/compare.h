@@ -33,7 +33,7 @@
 #include "bot/model/task.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // The family-wise error rate: the probability that a comparison calls any change real that is at
 // most half its threshold, or a quarter for a geometric mean.
@@ -106,4 +106,4 @@ bool excludes_half(Interval interval, double threshold);
 // Regressed or Improved, or Incomparable if it is unknown which direction is better.
 Verdict verdict_for_move(Better better, double move);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

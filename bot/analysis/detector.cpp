@@ -10,7 +10,7 @@
 
 #include "bot/analysis/statistics.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // Four jumps in a window can be two spikes or four commits. Five show that the series is noisy.
@@ -431,4 +431,4 @@ std::optional<SuspectedChange> detect_chained_change(std::span<const Point> wind
   return is_creep && may_be_random_walk(*found, window, noise, threshold) ? std::nullopt : found;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

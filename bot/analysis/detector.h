@@ -30,7 +30,7 @@
 #include "bot/model/series.h"
 #include "bot/model/signal.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // The detector reads only a window of a series. The window has the first points from the baseline
 // on, which give the accepted level, and the latest points, even if they precede the baseline.
@@ -95,4 +95,4 @@ void record_signal_outcome(DetectorState& state, const Signal& signal, std::int6
 std::optional<SuspectedChange> detect_chained_change(std::span<const Point> window,
                                                      const DetectorState& state, double threshold);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -9,7 +9,7 @@
 #include "bot/model/derived_series.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 MetricSummary summarize_metric(std::string metric, std::span<const Comparison* const> rows,
@@ -223,4 +223,4 @@ Conditions conditions_of(std::span<const Comparison> rows, const Comparison& lea
   return found;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

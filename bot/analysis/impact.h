@@ -12,7 +12,7 @@
 
 #include "bot/model/comparison.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // Whether the series is a time or a rate.
 bool is_speed(const Series& series);
@@ -76,4 +76,4 @@ struct Conditions {
 // matters. A pattern that is not a box, such as "either of two", gets a list of exceptions.
 Conditions conditions_of(std::span<const Comparison> rows, const Comparison& lead);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -8,7 +8,7 @@
 #include "core/base/numbers.h"
 #include "core/model/profile.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // The costs of an alignment. A pair always costs less than leaving both of its kernels out.
@@ -174,4 +174,4 @@ std::map<std::string, std::string> match_kernels(std::span<Run> before,
   return old_names;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

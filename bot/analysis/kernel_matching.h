@@ -13,10 +13,10 @@
 
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // Gives the kernels of `before` the names that they have in `after`. Returns the old name for each
 // new one that differs.
 std::map<std::string, std::string> match_kernels(std::span<Run> before, std::span<const Run> after);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

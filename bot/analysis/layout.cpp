@@ -6,7 +6,7 @@
 
 #include "bot/analysis/statistics.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 constexpr double kLevelOfOneAnalysis = kLayoutErrorRate / kLayoutAnalyses.size();
@@ -68,4 +68,4 @@ LayoutOutcome test_layouts(std::span<const double> before, std::span<const doubl
              : LayoutOutcome::Undecided;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

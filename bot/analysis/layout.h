@@ -22,7 +22,7 @@
 
 #include "bot/model/code_finding.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // The numbers of layouts on each side after which the test is evaluated.
 inline constexpr std::array kLayoutAnalyses = {6, 10, 16, 24, 32};
@@ -41,4 +41,4 @@ double mean_of_best_quarter(std::span<const double> values);
 LayoutOutcome test_layouts(std::span<const double> before, std::span<const double> after,
                            double observed, double threshold);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

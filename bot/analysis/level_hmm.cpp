@@ -6,7 +6,7 @@
 
 #include "bot/analysis/statistics.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // An index on the grid of levels. A finer grid than this changes no answer.
@@ -219,4 +219,4 @@ JumpProbabilities jump_probabilities(std::span<const double> values, const Scatt
   return probabilities;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // An excursion of at most this many points is noise, and not a pair of changes.
 inline constexpr std::size_t kLongestSpike = 4;
@@ -40,4 +40,4 @@ struct JumpProbabilities {
 JumpProbabilities jump_probabilities(std::span<const double> values, const Scatter& scatter,
                                      double threshold);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

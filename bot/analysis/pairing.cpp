@@ -11,7 +11,7 @@
 #include "core/formats/benchmark_name.h"
 #include "core/formats/metric.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // The largest ratio between the two values of a renamed benchmark: if its name is almost the same,
@@ -37,7 +37,7 @@ std::vector<std::string> distinctive_words(std::string_view name) {
     if (after_lower && letter >= 'A' && letter <= 'Z') spaced += ' ';
     spaced += letter;
   }
-  std::vector<std::string> words = words_in_name(spaced);
+  std::vector<std::string> words = formats::words_in_name(spaced);
   std::erase_if(words, [](const std::string& word) {
     constexpr auto kFillers = names("benchmark", "benchmarks", "bench", "benches", "bm", "test");
     const bool is_version = word.size() == 2 && word[0] == 'v' && is_digit(word[1]);
@@ -189,7 +189,8 @@ void KnownNames::match_by_name(Matching& matching) const {
     const auto found = by_selector_.find(identity_or_name(one));
     return found == by_selector_.end() ? nullptr : &found->second;
   });
-  matching.match([&](const Measurement& one) { return known(with_place(one.name, one.identity)); });
+  matching.match(
+      [&](const Measurement& one) { return known(formats::with_place(one.name, one.identity)); });
   matching.match([&](const Measurement& one) { return known(one.name); });
   // A failed row may lack the last of its parameters, as one of a dynamo CSV lacks its batch size.
   matching.match([&](const Measurement& one) -> const std::string* {
@@ -205,7 +206,7 @@ void KnownNames::match_by_name(Matching& matching) const {
 
 std::string KnownNames::free_name_for(const Measurement& one) const {
   std::string name = one.name;
-  if (identities_.contains(name)) name = with_place(one.name, one.identity);
+  if (identities_.contains(name)) name = formats::with_place(one.name, one.identity);
   if (identities_.contains(name)) name = identity_or_name(one);
   for (int number = 2; identities_.contains(name); ++number) {
     name = fmt::format("{} #{}", identity_or_name(one), number);
@@ -287,4 +288,4 @@ std::vector<FactChange> differing_settings(const Facts& before, const Facts& aft
   return differences;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

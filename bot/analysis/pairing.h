@@ -14,7 +14,7 @@
 #include "bot/model/comparison.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // Remembers benchmarks, so that each keeps its first name when others are added or removed.
 class KnownNames {
@@ -54,4 +54,4 @@ std::vector<Rename> likely_renames(std::span<const Measurement> before,
 // The devices and settings that both environments name, and on which they disagree.
 std::vector<FactChange> differing_settings(const Facts& before, const Facts& after);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

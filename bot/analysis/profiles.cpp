@@ -14,7 +14,7 @@
 #include "core/model/profile.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // The probability that one comparison of profiles reports any function by chance.
@@ -437,4 +437,4 @@ ProfileDifference compare_profiles(std::span<const Run* const> before,
   return difference;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -18,7 +18,7 @@
 #include "bot/model/comparison.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // With fewer runs of a build than this, no change is reported.
 inline constexpr int kFewestProfiles = 4;
@@ -27,4 +27,4 @@ inline constexpr int kFewestProfiles = 4;
 ProfileDifference compare_profiles(std::span<const Run* const> before,
                                    std::span<const Run* const> after);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -12,7 +12,7 @@
 #include "bot/analysis/statistics.h"
 #include "bot/config/rules.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 // A benchmark that fails in both builds is not a change, so it ranks last.
@@ -155,4 +155,4 @@ Controls find_controls(std::span<const Comparison> rows, const Config& config) {
   return controls;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -11,7 +11,7 @@
 #include "bot/config/config.h"
 #include "bot/model/comparison.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 inline constexpr std::array kWorstFirst = {
     Verdict::Failed,    Verdict::Regressed,    Verdict::Inconclusive, Verdict::Improved,
@@ -47,4 +47,4 @@ Conditions conditions_across_testbeds(const std::vector<Comparison>& rows, const
 // metric.
 Conditions worst_change_conditions(const std::vector<Comparison>& rows);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

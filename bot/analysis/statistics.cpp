@@ -6,7 +6,7 @@
 
 #include <boost/math/distributions/students_t.hpp>
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 double mean_of(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
@@ -52,4 +52,4 @@ bool passes(double move, double threshold) {
   return std::abs(move) > threshold + kRounding;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

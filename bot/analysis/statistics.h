@@ -6,7 +6,7 @@
 
 #include "core/base/numbers.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 
 // These need at least one value.
 double mean_of(std::span<const double> values);
@@ -28,4 +28,4 @@ double relative_move(double before, double after);
 // errors.
 bool passes(double move, double threshold);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

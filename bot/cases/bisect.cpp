@@ -18,12 +18,12 @@
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 // Gives every signal a cause: the case's own, another culprit, a change of the benchmark, or none.
 // A signal that only another version step affects is removed, since it is in that step's case.
-void account_for_signals(const EventContext& context, Case& c,
+void account_for_signals(const tasks::EventContext& context, Case& c,
                          const std::vector<Cause>& causes = {}, const Cause* own = nullptr) {
   std::vector<Signal> accounted;
   if (own != nullptr) accounted = signals_of(*own, c.signals);
@@ -51,14 +51,14 @@ void account_for_signals(const EventContext& context, Case& c,
                                                                   : SignalCause::Unexplained;
     }
     if (signal.cause != SignalCause::Benchmark) continue;
-    if (const auto stored = series::find(context.store, signal.series.key)) {
-      series::raise_baseline(context.store, stored->id, c.affected.position);
+    if (const auto stored = store::series::find(context.store, signal.series.key)) {
+      store::series::raise_baseline(context.store, stored->id, c.affected.position);
     }
   }
 }
 
 // Gives a further cause in the range its own case.
-void split_off(const EventContext& context, const Case& from, const Cause& cause) {
+void split_off(const tasks::EventContext& context, const Case& from, const Cause& cause) {
   Case c = case_on_same_range(from);
   c.state = CaseState::Bisecting;
   c.signals = signals_of(cause, from.signals);
@@ -73,7 +73,7 @@ void split_off(const EventContext& context, const Case& from, const Cause& cause
 
 // Continues a search that stopped early, in a new case. That case finds the same culprit again, and
 // is dismissed if it finds nothing else.
-void continue_in_new_case(const EventContext& context, Case& from, Task task) {
+void continue_in_new_case(const tasks::EventContext& context, Case& from, Task task) {
   Case c = case_on_same_range(from);
   c.signals = from.signals;
   add_case(context, c, "lesser changes");
@@ -82,7 +82,7 @@ void continue_in_new_case(const EventContext& context, Case& from, Task task) {
   request.continues = task.id;
   task.owner.id = c.id;
   task.priority = Priority::Background;
-  tasks::start(context.store, task);
+  store::tasks::start(context.store, task);
   move_to(context, c, CaseState::Bisecting,
           fmt::format("case {} has the largest regression; searching its range for lesser changes",
                       from.id));
@@ -93,14 +93,14 @@ void continue_in_new_case(const EventContext& context, Case& from, Task task) {
 }
 
 // Empty unless the task continues another.
-Bisection earlier_bisection(const EventContext& context, const Task& task) {
+Bisection earlier_bisection(const tasks::EventContext& context, const Task& task) {
   const Id earlier = std::get<BisectRequest>(task.request).continues;
   if (earlier == 0) return {};
-  return std::get<Bisection>(tasks::get(context.store, earlier).answer.value());
+  return std::get<Bisection>(store::tasks::get(context.store, earlier).answer.value());
 }
 
 // The task's result. If it continued an earlier search and failed, the earlier culprits still hold.
-Bisection bisection_of(const EventContext& context, const Task& task) {
+Bisection bisection_of(const tasks::EventContext& context, const Task& task) {
   if (task.answer) return std::get<Bisection>(*task.answer);
   Bisection bisection = earlier_bisection(context, task);
   bisection.reason = "the bisection did not finish: " + task.failure.message;
@@ -111,7 +111,7 @@ Bisection bisection_of(const EventContext& context, const Task& task) {
 // Keeps the first new cause in `c`, and splits off the other new ones. `filed` are the causes of
 // the search that this one continues. Such a cause counts as new only if it now affects more
 // series, and then needs a case only to pass those series to the existing one.
-void distribute_causes(const EventContext& context, Case& c, std::vector<Cause> causes,
+void distribute_causes(const tasks::EventContext& context, Case& c, std::vector<Cause> causes,
                        const std::vector<Cause>& filed) {
   const auto is_new = [&](const Cause& cause) {
     return std::ranges::none_of(filed, [&](const Cause& old) {
@@ -147,9 +147,9 @@ constexpr Duration kMemoryOfUnstableBuilds = 90 * 24h;
 constexpr std::size_t kNightliesRead = 30;
 constexpr std::size_t kSeriesRead = 5;
 
-std::optional<StatusEntry> recent_instability(const EventContext& context) {
-  std::optional<StatusEntry> entry =
-      status_entries::find(context.store, StatusEntry::Name::UnstableBuild);
+std::optional<store::StatusEntry> recent_instability(const tasks::EventContext& context) {
+  std::optional<store::StatusEntry> entry =
+      store::status_entries::find(context.store, store::StatusEntry::Name::UnstableBuild);
   if (entry && context.now - entry->time > kMemoryOfUnstableBuilds) entry.reset();
   return entry;
 }
@@ -159,7 +159,8 @@ std::optional<StatusEntry> recent_instability(const EventContext& context) {
 int steady_nightlies(std::vector<Point> points, double threshold) {
   std::erase_if(points, [](const Point& point) { return !point.value; });
   const auto differ = [&](std::size_t one, std::size_t other) {
-    return passes(relative_move(*points[one].value, *points[other].value), threshold);
+    return analysis::passes(analysis::relative_move(*points[one].value, *points[other].value),
+                            threshold);
   };
   int steady = 0;
   for (std::size_t night = 1; night < points.size(); ++night) {
@@ -173,15 +174,16 @@ int steady_nightlies(std::vector<Point> points, double threshold) {
 }
 
 // Records when a bisection last saw builds of one commit differ by chance.
-void remember_unstable_builds(const EventContext& context, const Case& c) {
+void remember_unstable_builds(const tasks::EventContext& context, const Case& c) {
   if (!c.bisection->unstable_build) return;
-  status_entries::set(context.store, StatusEntry::Name::UnstableBuild,
-                      {context.now, recent_instability(context).value_or(StatusEntry()).text});
+  store::status_entries::set(
+      context.store, store::StatusEntry::Name::UnstableBuild,
+      {context.now, recent_instability(context).value_or(store::StatusEntry()).text});
 }
 
 // Handles the verdict `unstable_build`. Only the first such case gets an issue.
-void report_unstable_builds(const EventContext& context, Case& c) {
-  const std::string reported_by = recent_instability(context).value_or(StatusEntry()).text;
+void report_unstable_builds(const tasks::EventContext& context, Case& c) {
+  const std::string reported_by = recent_instability(context).value_or(store::StatusEntry()).text;
   const std::string reason = c.bisection->reason;
   if (!reported_by.empty() || !(c.filed || deserves_an_issue(context.config, c))) {
     return dismiss(context, c, Dismissal::UnstableBuild,
@@ -189,15 +191,15 @@ void report_unstable_builds(const EventContext& context, Case& c) {
                        ? reason
                        : fmt::format("{} Case {} reports that.", reason, reported_by));
   }
-  status_entries::set(context.store, StatusEntry::Name::UnstableBuild,
-                      {context.now, std::to_string(c.id)});
+  store::status_entries::set(context.store, store::StatusEntry::Name::UnstableBuild,
+                             {context.now, std::to_string(c.id)});
   c.booked = true;  // It gets no ledger entry, or the next fast build would count as its fix.
   open_case(context, c, reason);
 }
 
 // For a bisection that found a changed dependency as well as culprits. Opens a separate case with
 // the dependency's effects and with the signals that no culprit affects.
-void split_off_dependency(const EventContext& context, Case& from) {
+void split_off_dependency(const tasks::EventContext& context, Case& from) {
   const BuildDifference& dependency = *from.bisection->dependency;
   Case c = case_on_same_range(from);
   c.state = CaseState::Bisecting;
@@ -217,7 +219,7 @@ void split_off_dependency(const EventContext& context, Case& from) {
 
 }  // namespace
 
-void begin_bisecting(const EventContext& context, Case& c) {
+void begin_bisecting(const tasks::EventContext& context, Case& c) {
   const std::vector<SeriesThreshold> targets = pending_targets(c);
   start_task(context, c,
              BisectRequest{.good = c.base.revision,
@@ -228,13 +230,14 @@ void begin_bisecting(const EventContext& context, Case& c) {
                            .history = build_history(context, c, targets)},
              targets);
   // The `report.wait` timer is set only now, so that an unconfirmed change is never filed.
-  inbox::add(context.store, event::CaseOverdue{c.id}, c.raised_at + context.config.report.wait);
+  store::inbox::add(context.store, store::event::CaseOverdue{c.id},
+                    c.raised_at + context.config.report.wait);
   move_to(context, c, CaseState::Bisecting,
           fmt::format("the change is real in {} series; searching {}..{} for the commit",
                       targets.size(), label_of(c.base.revision), label_of(c.affected.revision)));
 }
 
-void end_bisecting(const EventContext& context, Case& c, const Task& task) {
+void end_bisecting(const tasks::EventContext& context, Case& c, const Task& task) {
   c.bisection = bisection_of(context, task);
   remember_unstable_builds(context, c);
   if (const std::vector<Cause> causes = causes_of(*c.bisection); !causes.empty()) {
@@ -340,17 +343,18 @@ void assign_cause(Case& c, const Cause& cause) {
   bisection.narrowed_commits = 0;
 }
 
-BuildHistory build_history(const EventContext& context, const Case& c,
+BuildHistory build_history(const tasks::EventContext& context, const Case& c,
                            std::span<const SeriesThreshold> targets) {
   std::vector<int> counts;
   for (const SeriesThreshold& target : targets.first(std::min(targets.size(), kSeriesRead))) {
-    if (const std::optional<StoredSeries> stored = series::find(context.store, target.series.key)) {
-      const PointWindow window{.to = c.base.position, .count = kNightliesRead};
-      counts.push_back(
-          steady_nightlies(series::points(context.store, stored->id, window), target.threshold));
+    if (const std::optional<store::StoredSeries> stored =
+            store::series::find(context.store, target.series.key)) {
+      const store::PointWindow window{.to = c.base.position, .count = kNightliesRead};
+      counts.push_back(steady_nightlies(store::series::points(context.store, stored->id, window),
+                                        target.threshold));
     }
   }
   return {counts.empty() ? 0 : std::ranges::min(counts), recent_instability(context).has_value()};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -23,10 +23,10 @@
 #include "bot/model/task.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
-void begin_bisecting(const EventContext& context, Case& c);
-void end_bisecting(const EventContext& context, Case& c, const Task& task);
+void begin_bisecting(const tasks::EventContext& context, Case& c);
+void end_bisecting(const tasks::EventContext& context, Case& c, const Task& task);
 
 // A finding that deserves its own case: a culprit, or a step between published versions that no
 // commit accounts for.
@@ -51,7 +51,7 @@ std::vector<Signal> take_unexplained_signals(Case& c);
 void assign_cause(Case& c, const Cause& cause);
 
 // What the nightlies up to the case's base say about how reproducible builds are in these series.
-BuildHistory build_history(const EventContext& context, const Case& c,
+BuildHistory build_history(const tasks::EventContext& context, const Case& c,
                            std::span<const SeriesThreshold> targets);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -24,7 +24,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 constexpr std::size_t kRecentCases = 20;
@@ -35,7 +35,8 @@ constexpr double kShareToFindAgain = 0.5;
 // than to its earlier one.
 bool old_build_has_moved(const Signal& signal, const Comparison& rerun) {
   if (!signal.before || !signal.after || !rerun.before) return false;
-  return passes(relative_move(*signal.before, *rerun.before), signal.threshold) &&
+  return analysis::passes(analysis::relative_move(*signal.before, *rerun.before),
+                          signal.threshold) &&
          (*rerun.before - *signal.before) / (*signal.after - *signal.before) > 0.5;
 }
 
@@ -63,7 +64,7 @@ void apply_rerun(Signal& signal, const Comparison& rerun, bool ephemeral) {
     case Verdict::Failed:
     case Verdict::Removed:
       if (!old_build_works) break;
-      return set_confirmed(signal, signal_kind_for(rerun.status_after), true);
+      return set_confirmed(signal, analysis::signal_kind_for(rerun.status_after), true);
     case Verdict::Unchanged:
       signal.cause = !ephemeral && old_build_has_moved(signal, rerun) ? SignalCause::Environment
                                                                       : SignalCause::Noise;
@@ -88,10 +89,10 @@ void apply_reruns(Case& c, const CompareAnswer& answer, bool ephemeral) {
 // On an ephemeral testbed, each link of the chain (bot/nightly/recording.h) adds an error. This
 // rescales the points between the case's two nightlies to the ratio that the rerun measured, so
 // that those errors do not raise the signal again. Returns the later point's new value.
-std::optional<double> correct_chain(Store& store, const Case& c, const Signal& signal) {
-  const std::optional<StoredSeries> stored = series::find(store, signal.series.key);
+std::optional<double> correct_chain(store::Store& store, const Case& c, const Signal& signal) {
+  const std::optional<store::StoredSeries> stored = store::series::find(store, signal.series.key);
   if (!stored || !signal.before || !signal.rerun || !signal.rerun->change) return std::nullopt;
-  std::vector<Point> points = series::points(store, stored->id, {.from = c.base.position});
+  std::vector<Point> points = store::series::points(store, stored->id, {.from = c.base.position});
   std::erase_if(points, [](const Point& point) { return !point.value; });
   const auto affected = std::ranges::find(points, c.affected.id, &Point::nightly);
   if (affected == points.end() || points.front().nightly != c.base.id) return std::nullopt;
@@ -110,17 +111,18 @@ std::optional<double> correct_chain(Store& store, const Case& c, const Signal& s
     const Reading corrected{.series = stored->series,
                             .value = *point.value * std::pow(error, share),
                             .spread = point.spread};
-    series::record(store, {.id = point.nightly, .position = point.position}, {&corrected, 1});
+    store::series::record(store, {.id = point.nightly, .position = point.position},
+                          {&corrected, 1});
   }
   return measured;
 }
 
 // Corrects the chain. Returns true if that removes the signal, so the detector need not remember
 // it.
-bool corrects_chain_error(Store& store, const Case& c, const Signal& signal) {
+bool corrects_chain_error(store::Store& store, const Case& c, const Signal& signal) {
   const std::optional<double> level = correct_chain(store, c, signal);
   return signal.cause == SignalCause::Noise && level && signal.before &&
-         !passes(relative_move(*signal.before, *level), signal.threshold);
+         !analysis::passes(analysis::relative_move(*signal.before, *level), signal.threshold);
 }
 
 // The harm factor by which the machine has changed the old build. Unset if it has not changed.
@@ -128,7 +130,8 @@ std::optional<double> machine_factor(const Signal& signal) {
   if (signal.kind != SignalKind::Step || !signal.before || !signal.rerun->before) return {};
   const bool settled =
       signal.cause == SignalCause::Environment || signal.cause == SignalCause::Pending;
-  if (!settled || !passes(relative_move(*signal.before, *signal.rerun->before), signal.threshold)) {
+  if (!settled || !analysis::passes(analysis::relative_move(*signal.before, *signal.rerun->before),
+                                    signal.threshold)) {
     return {};
   }
   return harm_factor(signal.series.better, *signal.before, *signal.rerun->before);
@@ -139,48 +142,53 @@ std::size_t count_machine_moves(std::span<const Signal> signals) {
       signals, [](const Signal& signal) { return machine_factor(signal).has_value(); }));
 }
 
-std::size_t count_reported_series(Store& store, const std::string& testbed) {
-  const auto is_reported = [](const StoredSeries& one) { return !is_derived(one.series.key); };
+std::size_t count_reported_series(store::Store& store, const std::string& testbed) {
+  const auto is_reported = [](const store::StoredSeries& one) {
+    return !is_derived(one.series.key);
+  };
   return static_cast<std::size_t>(
-      std::ranges::count_if(series::on_testbed(store, testbed), is_reported));
+      std::ranges::count_if(store::series::on_testbed(store, testbed), is_reported));
 }
 
 // Whether the previous night had no machine step in this series. If most series then move at once,
 // that is a single event, and is not counted as their noise.
-bool is_lone_machine_step(Store& store, const Case& c, Id series) {
-  return std::ranges::none_of(ledger::of_series(store, series), [&](const LedgerEntry& entry) {
-    return entry.kind == StepKind::Machine && entry.position == c.base.position;
-  });
+bool is_lone_machine_step(store::Store& store, const Case& c, Id series) {
+  return std::ranges::none_of(
+      store::ledger::of_series(store, series), [&](const LedgerEntry& entry) {
+        return entry.kind == StepKind::Machine && entry.position == c.base.position;
+      });
 }
 
-void update_detector_states(const EventContext& context, const Case& c,
+void update_detector_states(const tasks::EventContext& context, const Case& c,
                             std::span<const Signal> signals, bool ephemeral) {
   // Positions in a history that was force-pushed away mean nothing in the new one.
-  if (!nightlies::get(context.store, c.affected.id).on_branch) return;
+  if (!store::nightlies::get(context.store, c.affected.id).on_branch) return;
   const std::size_t moved = ephemeral ? 0 : count_machine_moves(signals);
   const bool broad = moved > 1 && 2 * moved > count_reported_series(context.store, c.testbed);
   for (const Signal& signal : signals) {
     if (ephemeral && corrects_chain_error(context.store, c, signal)) continue;
-    std::optional<StoredSeries> stored = series::find(context.store, signal.series.key);
+    std::optional<store::StoredSeries> stored =
+        store::series::find(context.store, signal.series.key);
     if (!stored) continue;
-    record_signal_outcome(stored->detector_state, signal, c.affected.position);
+    analysis::record_signal_outcome(stored->detector_state, signal, c.affected.position);
     if (const std::optional<double> factor = ephemeral ? std::nullopt : machine_factor(signal)) {
       if (broad && signal.cause == SignalCause::Environment &&
           is_lone_machine_step(context.store, c, stored->id)) {
-        accept_change(stored->detector_state, c.affected.position);
+        analysis::accept_change(stored->detector_state, c.affected.position);
       }
-      ledger::add(context.store, {.series = stored->id,
-                                  .kind = StepKind::Machine,
-                                  .nightly = c.affected.id,
-                                  .position = c.affected.position,
-                                  .factor = *factor});
+      store::ledger::add(context.store, {.series = stored->id,
+                                         .kind = StepKind::Machine,
+                                         .nightly = c.affected.id,
+                                         .position = c.affected.position,
+                                         .factor = *factor});
     }
-    series::set_detector_state(context.store, stored->id, stored->detector_state);
+    store::series::set_detector_state(context.store, stored->id, stored->detector_state);
   }
 }
 
 // Notes in each cell's series whether the reruns showed that its suite cannot filter.
-void learn_which_suites_filter(Store& store, const Case& c, std::span<const Comparison> rows) {
+void learn_which_suites_filter(store::Store& store, const Case& c,
+                               std::span<const Comparison> rows) {
   std::map<CellKey, std::set<std::string_view>> unrequested;
   for (const Signal& signal : c.signals) unrequested[signal.series.key.cell_key()];
   for (const Comparison& row : rows) {
@@ -197,11 +205,11 @@ void learn_which_suites_filter(Store& store, const Case& c, std::span<const Comp
     }
   }
   for (const auto& [cell, names] : unrequested) {
-    for (StoredSeries& stored : series::in_cell(store, cell)) {
+    for (store::StoredSeries& stored : store::series::in_cell(store, cell)) {
       DetectorState& state = stored.detector_state;
-      if (state.runs_whole_suite == ignores_filter(names.size())) continue;
+      if (state.runs_whole_suite == tasks::ignores_filter(names.size())) continue;
       state.runs_whole_suite = !state.runs_whole_suite;
-      series::set_detector_state(store, stored.id, state);
+      store::series::set_detector_state(store, stored.id, state);
     }
   }
 }
@@ -219,7 +227,7 @@ void leave_unexplained(Case& c) {
 }
 
 // Dismisses the case, for the reason that most of its signals have.
-void dismiss_unconfirmed(const EventContext& context, Case& c, const std::string& machine) {
+void dismiss_unconfirmed(const tasks::EventContext& context, Case& c, const std::string& machine) {
   if (c.signals.empty()) {
     return dismiss(context, c, Dismissal::Environment,
                    "the machine has changed, and hides no change in the code: " + machine);
@@ -246,41 +254,42 @@ void dismiss_unconfirmed(const EventContext& context, Case& c, const std::string
 
 // Both builds ran the same code in the rerun, because they share an install location. Each nightly
 // did measure its own commit, so the case is filed with the history's figures.
-void report_same_code(const EventContext& context, Case& c) {
+void report_same_code(const tasks::EventContext& context, Case& c) {
   for (Signal& signal : c.signals) {
     if (signal.cause != SignalCause::Environment) continue;
     signal.cause = SignalCause::Unexplained;
     signal.rerun.reset();
   }
-  open_case(context, c, std::string(kSharedInstallation));
+  open_case(context, c, std::string(tasks::kSharedInstallation));
 }
 
-std::optional<double> point_value(Store& store, Id series, const Nightly& nightly) {
+std::optional<double> point_value(store::Store& store, Id series, const Nightly& nightly) {
   const std::vector<Point> points =
-      series::points(store, series, {nightly.position, nightly.position});
+      store::series::points(store, series, {nightly.position, nightly.position});
   return points.empty() ? std::nullopt : points.back().value;
 }
 
 // The median of the series' last points from its baseline to the nightly.
-std::optional<double> level_up_to(Store& store, const StoredSeries& stored,
+std::optional<double> level_up_to(store::Store& store, const store::StoredSeries& stored,
                                   const Nightly& nightly) {
-  const PointWindow window{stored.detector_state.baseline, nightly.position, kPointsBeforeStep};
+  const store::PointWindow window{stored.detector_state.baseline, nightly.position,
+                                  analysis::kPointsBeforeStep};
   std::vector<double> values;
-  for (const Point& point : series::points(store, stored.id, window)) {
+  for (const Point& point : store::series::points(store, stored.id, window)) {
     if (point.value) values.push_back(*point.value);
   }
   return values.empty() ? std::nullopt : std::optional(median_of(values));
 }
 
 // The watched series that have a value at both of the case's nightlies, and no signal between them.
-std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
+std::vector<Signal> quiet_series(const tasks::EventContext& context, const Case& c) {
   std::set<SeriesKey> raised;
-  for (const Case& other : cases::in_states(context.store, {CaseState::Confirming})) {
+  for (const Case& other : store::cases::in_states(context.store, {CaseState::Confirming})) {
     for (const Signal& signal : other.signals) raised.insert(signal.series.key);
   }
   std::vector<Signal> quiet;
-  for (const WatchedSeries& one :
-       watched_series(context.config, series::on_testbed(context.store, c.testbed))) {
+  for (const store::WatchedSeries& one :
+       store::watched_series(context.config, store::series::on_testbed(context.store, c.testbed))) {
     const auto& [id, series, detector_state] = one.stored;
     if (raised.contains(series.key) || detector_state.baseline > c.base.position) continue;
     const std::optional<double> before = point_value(context.store, id, c.base);
@@ -294,12 +303,14 @@ std::vector<Signal> quiet_series(const EventContext& context, const Case& c) {
 }
 
 // Whether the fingerprint differs, or the old build has moved in many series.
-bool machine_has_moved(const EventContext& context, const Case& c) {
+bool machine_has_moved(const tasks::EventContext& context, const Case& c) {
   const std::size_t moved = count_machine_moves(c.signals);
-  if (moved > 0 && is_broad_move(moved, count_reported_series(context.store, c.testbed)))
+  if (moved > 0 && analysis::is_broad_move(moved, count_reported_series(context.store, c.testbed)))
     return true;
   const auto facts_at = [&](const Nightly& nightly) {
-    return nightlies::night(context.store, nightly.id, c.testbed).value_or(Night()).fingerprint;
+    return store::nightlies::night(context.store, nightly.id, c.testbed)
+        .value_or(store::Night())
+        .fingerprint;
   };
   const Facts before = facts_at(c.base);
   const Facts after = facts_at(c.affected);
@@ -309,22 +320,24 @@ bool machine_has_moved(const EventContext& context, const Case& c) {
 // If both builds have moved in only a few noisy series, the base may already have had a real step.
 // Such a signal starts no baseline yet. It counts as noise, so the detector raises it once more,
 // from an earlier build.
-void doubt_isolated_machine_steps(const EventContext& context, Case& c) {
+void doubt_isolated_machine_steps(const tasks::EventContext& context, Case& c) {
   if (std::ranges::count(c.signals, SignalCause::Environment, &Signal::cause) == 0 ||
       machine_has_moved(context, c)) {
     return;
   }
   std::size_t raised_tonight = 0;
-  for (const Case& other : cases::in_states(context.store, {CaseState::Confirming})) {
+  for (const Case& other : store::cases::in_states(context.store, {CaseState::Confirming})) {
     if (other.testbed == c.testbed && other.affected.id == c.affected.id) {
       raised_tonight += other.signals.size();
     }
   }
-  if (is_broad_move(raised_tonight, count_reported_series(context.store, c.testbed))) return;
+  if (analysis::is_broad_move(raised_tonight, count_reported_series(context.store, c.testbed)))
+    return;
   for (Signal& signal : c.signals) {
     if (signal.cause != SignalCause::Environment || needs_whole_suite(signal.series.key)) continue;
-    const std::optional<StoredSeries> stored = series::find(context.store, signal.series.key);
-    if (stored && needs_earlier_base(signal, stored->detector_state, c.base.position)) {
+    const std::optional<store::StoredSeries> stored =
+        store::series::find(context.store, signal.series.key);
+    if (stored && analysis::needs_earlier_base(signal, stored->detector_state, c.base.position)) {
       signal.cause = SignalCause::Noise;
     }
   }
@@ -332,9 +345,9 @@ void doubt_isolated_machine_steps(const EventContext& context, Case& c) {
 
 // Takes the series in which the builds agree out of `quiet`. If the machine has moved one by half
 // its threshold, a new baseline starts, or the least noise would raise an alarm on a later night.
-void settle_unchanged(const EventContext& context, const Case& c, std::vector<Signal>& quiet,
+void settle_unchanged(const tasks::EventContext& context, const Case& c, std::vector<Signal>& quiet,
                       std::span<const Comparison> rows) {
-  if (!nightlies::get(context.store, c.affected.id).on_branch) return;
+  if (!store::nightlies::get(context.store, c.affected.id).on_branch) return;
   std::map<SeriesKey, const Comparison*> unchanged;
   for (const Comparison& row : rows) {
     if (row.verdict == Verdict::Unchanged) unchanged[row.series.key] = &row;
@@ -342,14 +355,15 @@ void settle_unchanged(const EventContext& context, const Case& c, std::vector<Si
   std::erase_if(quiet, [&](const Signal& signal) {
     const auto row = unchanged.find(signal.series.key);
     if (row == unchanged.end()) return false;
-    const StoredSeries stored = series::find(context.store, signal.series.key).value();
+    const store::StoredSeries stored =
+        store::series::find(context.store, signal.series.key).value();
     Signal by_half = signal;
     by_half.threshold /= 2;
     // One point may be that far off by chance, and a needless baseline would discard the history
     // against which a small step shows.
     by_half.before = level_up_to(context.store, stored, c.base);
     if (old_build_has_moved(by_half, *row->second)) {
-      series::raise_baseline(context.store, stored.id, c.affected.position);
+      store::series::raise_baseline(context.store, stored.id, c.affected.position);
     }
     return true;
   });
@@ -357,9 +371,11 @@ void settle_unchanged(const EventContext& context, const Case& c, std::vector<Si
 
 // Starts comparing the series that have no signal, unless `rows` already show them unchanged.
 // Returns false if there is nothing to compare.
-bool begin_sweep(const EventContext& context, Case& c, std::span<const Comparison> rows = {}) {
+bool begin_sweep(const tasks::EventContext& context, Case& c,
+                 std::span<const Comparison> rows = {}) {
   // A night's signals may be spread over several cases, and one sweep serves them all.
-  for (const CaseSummary& other : case_summaries::latest(context.store, {}, kRecentCases)) {
+  for (const store::CaseSummary& other :
+       store::case_summaries::latest(context.store, {}, kRecentCases)) {
     if (other.c.compared_all_series && other.c.testbed == c.testbed &&
         other.c.affected.id == c.affected.id)
       return false;
@@ -380,7 +396,7 @@ bool begin_sweep(const EventContext& context, Case& c, std::span<const Compariso
   return true;
 }
 
-void end_sweep(const EventContext& context, Case& c, std::span<const Comparison> rows) {
+void end_sweep(const tasks::EventContext& context, Case& c, std::span<const Comparison> rows) {
   std::map<SeriesKey, const Comparison*> moved;
   for (const Comparison& row : rows) {
     if (row.verdict == Verdict::Regressed || row.verdict == Verdict::Improved) {
@@ -395,7 +411,7 @@ void end_sweep(const EventContext& context, Case& c, std::span<const Comparison>
   c.signals.insert(c.signals.end(), hidden.begin(), hidden.end());
 }
 
-void conclude(const EventContext& context, Case& c, std::vector<Comparison> rows = {}) {
+void conclude(const tasks::EventContext& context, Case& c, std::vector<Comparison> rows = {}) {
   const bool had_signals = !c.signals.empty();
   absorb_explained_changes(context, c, std::move(rows));
   if (had_signals && c.signals.empty()) {
@@ -403,7 +419,7 @@ void conclude(const EventContext& context, Case& c, std::vector<Comparison> rows
                    "the changes of single benchmarks, which other cases follow, explain it");
   }
   const MachineDifference machine =
-      is_ephemeral(context.config, c.testbed)
+      tasks::is_ephemeral(context.config, c.testbed)
           ? MachineDifference{.summary = "the testbed's machine differs from job to job"}
           : machine_difference(context.store, c);
   c.machine_changes = machine.changes;
@@ -420,7 +436,7 @@ void conclude(const EventContext& context, Case& c, std::vector<Comparison> rows
               "rule with renamed_from joins an old name to a new one");
   } else {
     // Saved first, since its stored series decide the task's priority.
-    cases::save(context.store, c);
+    store::cases::save(context.store, c);
     begin_bisecting(context, c);
   }
 }
@@ -443,14 +459,14 @@ void add_facts(Facts before, Facts after, MachineDifference& difference,
   }
 }
 
-void add_canaries(const Night& before, const Night& after, MachineDifference& difference,
-                  std::vector<std::string>& phrases) {
+void add_canaries(const store::Night& before, const store::Night& after,
+                  MachineDifference& difference, std::vector<std::string>& phrases) {
   for (const Measurement& now : after.canaries) {
     const auto old = std::ranges::find_if(before.canaries, [&](const Measurement& one) {
       return one.name == now.name && one.metric == now.metric;
     });
     if (now.metric != "time" || old == before.canaries.end() || !old->value || !now.value) continue;
-    if (!passes(relative_move(*old->value, *now.value), kCanaryThreshold)) {
+    if (!analysis::passes(analysis::relative_move(*old->value, *now.value), kCanaryThreshold)) {
       phrases.push_back(now.name + " is steady");
       continue;
     }
@@ -460,15 +476,15 @@ void add_canaries(const Night& before, const Night& after, MachineDifference& di
   }
 }
 
-std::vector<Case> open_creeps(Store& store) {
-  std::vector<Case> open = cases::in_states(store, {CaseState::Open});
+std::vector<Case> open_creeps(store::Store& store) {
+  std::vector<Case> open = store::cases::in_states(store, {CaseState::Open});
   std::erase_if(open, [&](const Case& c) {
-    return !is_creep(c) || c.culprit || !nightlies::get(store, c.base.id).on_branch;
+    return !is_creep(c) || c.culprit || !store::nightlies::get(store, c.base.id).on_branch;
   });
   return open;
 }
 
-std::optional<Case> known_creep(Store& store, const Case& c) {
+std::optional<Case> known_creep(store::Store& store, const Case& c) {
   for (Case& known : open_creeps(store)) {
     if (known.testbed == c.testbed && known.base.id == c.base.id) return std::move(known);
   }
@@ -477,7 +493,7 @@ std::optional<Case> known_creep(Store& store, const Case& c) {
 
 }  // namespace
 
-void begin_confirming(const EventContext& context, Case& c) {
+void begin_confirming(const tasks::EventContext& context, Case& c) {
   if (c.signals.empty()) {
     if (!begin_sweep(context, c)) conclude(context, c);
     return;
@@ -491,7 +507,7 @@ void begin_confirming(const EventContext& context, Case& c) {
   move_to(context, c, CaseState::Confirming, "running both builds in shuffled rounds");
 }
 
-void end_confirming(const EventContext& context, Case& c, const Task& task) {
+void end_confirming(const tasks::EventContext& context, Case& c, const Task& task) {
   if (c.compared_all_series) {
     if (!task.answer) return conclude(context, c);
     const std::vector<Comparison>& rows = std::get<CompareAnswer>(*task.answer).rows;
@@ -507,7 +523,7 @@ void end_confirming(const EventContext& context, Case& c, const Task& task) {
     return;
   }
   const auto& answer = std::get<CompareAnswer>(*task.answer);
-  const bool ephemeral = is_ephemeral(context.config, c.testbed);
+  const bool ephemeral = tasks::is_ephemeral(context.config, c.testbed);
   c.fingerprint = answer.fingerprint;
   apply_reruns(c, answer, ephemeral);
   if (!answer.same_code) doubt_isolated_machine_steps(context, c);
@@ -519,9 +535,11 @@ void end_confirming(const EventContext& context, Case& c, const Task& task) {
   }
 }
 
-MachineDifference machine_difference(Store& store, const Case& c) {
-  const Night before = nightlies::night(store, c.base.id, c.testbed).value_or(Night());
-  const Night after = nightlies::night(store, c.affected.id, c.testbed).value_or(Night());
+MachineDifference machine_difference(store::Store& store, const Case& c) {
+  const store::Night before =
+      store::nightlies::night(store, c.base.id, c.testbed).value_or(store::Night());
+  const store::Night after =
+      store::nightlies::night(store, c.affected.id, c.testbed).value_or(store::Night());
   MachineDifference difference;
   std::vector<std::string> phrases;
   add_facts(before.fingerprint, after.fingerprint, difference, phrases);
@@ -536,7 +554,7 @@ bool is_creep(const Case& c) {
          std::ranges::count(c.signals, SignalKind::Creep, &Signal::kind) == std::ssize(c.signals);
 }
 
-std::map<SeriesKey, Id> bases_of_open_creeps(Store& store) {
+std::map<SeriesKey, Id> bases_of_open_creeps(store::Store& store) {
   std::map<SeriesKey, Id> bases;
   for (const Case& c : open_creeps(store)) {
     for (const Signal& signal : c.signals) {
@@ -547,7 +565,7 @@ std::map<SeriesKey, Id> bases_of_open_creeps(Store& store) {
   return bases;
 }
 
-void include_known_creep(Store& store, Case& c) {
+void include_known_creep(store::Store& store, Case& c) {
   const std::optional<Case> known = known_creep(store, c);
   if (!known) return;
   std::set<SeriesKey> present;
@@ -560,7 +578,7 @@ void include_known_creep(Store& store, Case& c) {
   }
 }
 
-void report_creep(const EventContext& context, Case& c) {
+void report_creep(const tasks::EventContext& context, Case& c) {
   std::optional<Case> known = known_creep(context.store, c);
   if (!known) {
     open_case(context, c, "the change is real, and came gradually: no single night carries it");
@@ -569,10 +587,10 @@ void report_creep(const EventContext& context, Case& c) {
   known->affected = c.affected;
   known->signals = c.signals;
   // The new figures replace the old: they have the same base.
-  ledger::remove_case(context.store, known->id);
+  store::ledger::remove_case(context.store, known->id);
   open_case(context, *known,
             fmt::format("the creep has gone on, up to {}", label_of(c.affected.revision)));
   dismiss(context, c, Dismissal::Joined, fmt::format("it is the creep of case {}", known->id));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

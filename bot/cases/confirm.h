@@ -19,10 +19,10 @@
 #include "bot/store/store.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
-void begin_confirming(const EventContext& context, Case& c);
-void end_confirming(const EventContext& context, Case& c, const Task& task);
+void begin_confirming(const tasks::EventContext& context, Case& c);
+void end_confirming(const tasks::EventContext& context, Case& c, const Task& task);
 
 // How a testbed differs between a case's two nights.
 struct MachineDifference {
@@ -30,7 +30,7 @@ struct MachineDifference {
   std::string summary;              // Plain text. If nothing is known to differ, it says so.
 };
 
-MachineDifference machine_difference(Store& store, const Case& c);
+MachineDifference machine_difference(store::Store& store, const Case& c);
 
 // Whether all signals are gradual changes. A creep has no single culprit, so it is not bisected and
 // blames nobody. It is reported against the last accepted level, and stays one case while it lasts.
@@ -38,13 +38,13 @@ bool is_creep(const Case& c);
 
 // Maps each series that is worse in an open creep case to that case's base nightly, which is still
 // the last accepted level.
-std::map<SeriesKey, Id> bases_of_open_creeps(Store& store);
+std::map<SeriesKey, Id> bases_of_open_creeps(store::Store& store);
 
 // If a new case continues an open creep, adds that creep's other series so that they are measured
 // again too.
-void include_known_creep(Store& store, Case& c);
+void include_known_creep(store::Store& store, Case& c);
 
 // Opens a confirmed creep, or updates the open creep case that has the same base.
-void report_creep(const EventContext& context, Case& c);
+void report_creep(const tasks::EventContext& context, Case& c);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

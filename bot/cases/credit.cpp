@@ -4,7 +4,7 @@
 
 #include "bot/model/ledger.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using Link = OpenRegression::Link;
@@ -119,4 +119,4 @@ Credit credit_gain(const Gain& gain, std::span<const OpenRegression> regressions
   return guessed;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

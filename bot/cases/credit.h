@@ -17,7 +17,7 @@
 
 #include "bot/model/series.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // An unfixed regression, and how the improvement relates to it. Sizes are harm factors above 1.
 struct OpenRegression {
@@ -51,4 +51,4 @@ struct Credit {
 
 Credit credit_gain(const Gain& gain, std::span<const OpenRegression> regressions);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

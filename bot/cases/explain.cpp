@@ -19,13 +19,13 @@
 #include "bot/tasks/tasks.h"
 #include "core/base/codec.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 template <class Question>
-void queue_lookup(const EventContext& context, const Case& c, const Question& question,
-                  lookups::RetryPolicy policy = lookups::RetryPolicy::Short) {
-  lookups::add(context.store, make_lookup({Owner::Kind::Case, c.id}, question), policy);
+void queue_lookup(const tasks::EventContext& context, const Case& c, const Question& question,
+                  store::lookups::RetryPolicy policy = store::lookups::RetryPolicy::Short) {
+  store::lookups::add(context.store, make_lookup({Owner::Kind::Case, c.id}, question), policy);
 }
 
 std::string describe_finding(const Case& c) {
@@ -47,7 +47,7 @@ std::string describe_finding(const Case& c) {
 }
 
 // Starts the next measurement and returns its label, or an empty string if there is none.
-std::string measure_next(const EventContext& context, Case& c) {
+std::string measure_next(const tasks::EventContext& context, Case& c) {
   std::optional<Task> task = next_explaining_task(context.config, c);
   if (!task) return {};
   start_task(context, c, *task);
@@ -55,7 +55,7 @@ std::string measure_next(const EventContext& context, Case& c) {
 }
 
 // Looks up the culprit's people and pull request, and then goes on to the measurements.
-void continue_after_code(const EventContext& context, Case& c) {
+void continue_after_code(const tasks::EventContext& context, Case& c) {
   if (has_single_culprit(c)) {
     c.explanation.stage = ExplainStage::People;
     ask_for_people(context, c);
@@ -67,36 +67,38 @@ void continue_after_code(const EventContext& context, Case& c) {
 }
 
 // If the reverted commit had its own case, returns the effects that were measured then.
-std::vector<Comparison> known_effects_of(const EventContext& context, const Case& c,
+std::vector<Comparison> known_effects_of(const tasks::EventContext& context, const Case& c,
                                          const Commit& original) {
-  for (const LedgerEntry& entry : ledger::of_cause(context.store, original.sha)) {
+  for (const LedgerEntry& entry : store::ledger::of_cause(context.store, original.sha)) {
     if (entry.case_id == 0 || entry.kind == StepKind::Fix) continue;
-    Case other = cases::get(context.store, entry.case_id);
+    Case other = store::cases::get(context.store, entry.case_id);
     if (other.testbed == c.testbed) return std::move(other.whole_suite);
   }
   return {};
 }
 
-void store_change_facts(const EventContext& context, Case& c, const Lookup& lookup) {
+void store_change_facts(const tasks::EventContext& context, Case& c, const Lookup& lookup) {
   if (c.state != CaseState::Explaining) return;
   c.change = lookup.answer ? decode<ChangeFacts>(*lookup.answer) : ChangeFacts();
   request_review(context.store);
-  if (lookup.answer) return cases::save(context.store, c);
+  if (lookup.answer) return store::cases::save(context.store, c);
   add_to_timeline(context, c,
                   "could not look up what the culprit changes: " + lookup.failure.message);
 }
 
 // Adds signals for the regressions that the explanation measured on other testbeds. Otherwise the
 // issue could be closed before those testbeds' nightlies have reached the culprit.
-void adopt_other_testbeds(const EventContext& context, Case& c) {
+void adopt_other_testbeds(const tasks::EventContext& context, Case& c) {
   if (!c.culprit) return;
   const std::string& sha = c.culprit->commits.back().sha;
   std::set<Id> booked;
-  for (const LedgerEntry& entry : ledger::of_cause(context.store, sha)) booked.insert(entry.series);
+  for (const LedgerEntry& entry : store::ledger::of_cause(context.store, sha))
+    booked.insert(entry.series);
   std::vector<Signal> more;
   for (const Comparison& row : c.whole_suite) {
     if (row.series.key.testbed == c.testbed || row.verdict != Verdict::Regressed) continue;
-    const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
+    const std::optional<store::StoredSeries> stored =
+        store::series::find(context.store, row.series.key);
     const SeriesPolicy policy = policy_for(context.config, row.series.key);
     if (!stored || policy.ignore || booked.contains(stored->id)) continue;
     more.push_back({.series = row.series,
@@ -110,7 +112,7 @@ void adopt_other_testbeds(const EventContext& context, Case& c) {
   add_missing(c.signals, more);
 }
 
-void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
+void store_people(const tasks::EventContext& context, Case& c, const Lookup& lookup) {
   const auto question = decode<PeopleQuestion>(lookup.question);
   std::optional<Reverted>& reverted = c.explanation.reverted;
   const bool about_reverted = reverted && reverted->commit.sha == question.commit.sha;
@@ -139,13 +141,13 @@ void store_people(const EventContext& context, Case& c, const Lookup& lookup) {
     if (const auto waiver = named ? find_advance_waiver(context, c) : std::nullopt) {
       return accept_case(context, c, waiver->who, waiver->reason);
     }
-    outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
+    store::outbox::add(context.store, {.kind = store::Message::Kind::Notify, .case_id = c.id});
   }
   const std::string whose = about_reverted ? "the reverted change's" : "the culprit's";
   if (lookup.answer) return add_to_timeline(context, c, fmt::format("looked up {} people", whose));
   // A failed lookup never delays the issue. The people are added if a later attempt works.
   if (awaited && lookup.failure.kind != Error::Kind::BadInput)
-    queue_lookup(context, c, question, lookups::RetryPolicy::Long);
+    queue_lookup(context, c, question, store::lookups::RetryPolicy::Long);
   add_to_timeline(context, c,
                   fmt::format("could not look up {} people: {}", whose, lookup.failure.message));
 }
@@ -156,7 +158,7 @@ bool tests_layout(const std::optional<Task>& task) {
 
 }  // namespace
 
-void begin_explaining(const EventContext& context, Case& c) {
+void begin_explaining(const tasks::EventContext& context, Case& c) {
   c.explanation = {};
   c.explanation.awaits_layout_test = tests_layout(plan_code_task(context.config, c));
   // Whoever an earlier explanation has found must not be called before this one's layout test.
@@ -175,7 +177,7 @@ void begin_explaining(const EventContext& context, Case& c) {
   move_to(context, c, CaseState::Explaining, describe_finding(c));
 }
 
-void continue_explaining(const EventContext& context, Case& c) {
+void continue_explaining(const tasks::EventContext& context, Case& c) {
   if (const std::optional<Commit>& original = c.change->reverted) {
     c.explanation.reverted = Reverted{.commit = *original,
                                       .parent = c.change->parent,
@@ -183,8 +185,9 @@ void continue_explaining(const EventContext& context, Case& c) {
     add_to_timeline(context, c, "the culprit reverts " + short_sha(original->sha));
   }
   if (deserves_an_issue(context.config, c)) ask_for_original(context, c);
-  inbox::remove_all(context.store, event::CaseOverdue{c.id});
-  inbox::add(context.store, event::CaseOverdue{c.id}, c.raised_at + context.config.report.wait);
+  store::inbox::remove_all(context.store, store::event::CaseOverdue{c.id});
+  store::inbox::add(context.store, store::event::CaseOverdue{c.id},
+                    c.raised_at + context.config.report.wait);
   const std::optional<Task> code = plan_code_task(context.config, c);
   c.explanation.awaits_layout_test = tests_layout(code);
   if (!code) return continue_after_code(context, c);
@@ -193,7 +196,8 @@ void continue_explaining(const EventContext& context, Case& c) {
   add_to_timeline(context, c, "comparing the machine code on both sides of the change");
 }
 
-void ask_for_people(const EventContext& context, const Case& c, lookups::RetryPolicy policy) {
+void ask_for_people(const tasks::EventContext& context, const Case& c,
+                    store::lookups::RetryPolicy policy) {
   const Culprit& culprit = *c.culprit;
   queue_lookup(context, c,
                culprit.pin_update ? PeopleQuestion{*culprit.pin_update}
@@ -201,7 +205,7 @@ void ask_for_people(const EventContext& context, const Case& c, lookups::RetryPo
                policy);
 }
 
-void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup) {
+void on_explanation_lookup(const tasks::EventContext& context, Case& c, const Lookup& lookup) {
   if (lookup.kind == ChangeQuestion::kKind) {
     store_change_facts(context, c, lookup);
   } else {
@@ -209,7 +213,7 @@ void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& l
   }
 }
 
-void end_explaining(const EventContext& context, Case& c, const Task& task) {
+void end_explaining(const tasks::EventContext& context, Case& c, const Task& task) {
   take_explaining_answer(c, task);
   if (std::holds_alternative<CodeRequest>(task.request)) {
     move_to(context, c, CaseState::Explaining, describe_finding(c));
@@ -223,4 +227,4 @@ void end_explaining(const EventContext& context, Case& c, const Task& task) {
   open_case(context, c, describe_finding(c));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -14,18 +14,18 @@
 #include "bot/store/queues.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // Explains the change between the case's bracketing_revisions(), so it needs no culprit.
-void begin_explaining(const EventContext& context, Case& c);
+void begin_explaining(const tasks::EventContext& context, Case& c);
 // Called once the case has entered the ledger.
-void continue_explaining(const EventContext& context, Case& c);
+void continue_explaining(const tasks::EventContext& context, Case& c);
 // Stores one task's result, and starts the next task or opens the case.
-void end_explaining(const EventContext& context, Case& c, const Task& task);
+void end_explaining(const tasks::EventContext& context, Case& c, const Task& task);
 // Looks up who to notify about the case's single culprit.
-void ask_for_people(const EventContext& context, const Case& c,
-                    lookups::RetryPolicy policy = lookups::RetryPolicy::Short);
+void ask_for_people(const tasks::EventContext& context, const Case& c,
+                    store::lookups::RetryPolicy policy = store::lookups::RetryPolicy::Short);
 // Stores the answer to a ChangeQuestion or a PeopleQuestion.
-void on_explanation_lookup(const EventContext& context, Case& c, const Lookup& lookup);
+void on_explanation_lookup(const tasks::EventContext& context, Case& c, const Lookup& lookup);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

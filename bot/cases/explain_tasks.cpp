@@ -17,7 +17,7 @@
 #include "bot/tasks/tasks.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 // The share of the budget that is reserved for the profile. If the culprit is a revert, half of the
@@ -38,7 +38,8 @@ Duration explanation_budget(const Config& config) {
 }
 
 Duration budget_left(const Config& config, const Case& c) {
-  const double share = can_profile(all_cells_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
+  const double share =
+      tasks::can_profile(tasks::all_cells_on(config, c.testbed)) ? 1 - kShareOfProfile : 1;
   return share * explanation_budget(config) - c.explanation.spent;
 }
 
@@ -52,10 +53,11 @@ std::size_t axes_apart(const Cell& one, const Cell& other) {
 // Orders the cells by distance from their suite's worst cell. Its direct neighbours come early,
 // because each shows whether one axis matters.
 std::vector<SuiteCell> cells_by_relevance(const Config& config, const Case& c) {
-  std::vector<SuiteCell> cells = all_cells_on(config, c.testbed);
-  const std::vector<CaseFinding> findings = case_findings(c);
-  std::map<std::string, const CaseFinding*> worst;
-  for (const CaseFinding& finding : findings) worst.try_emplace(finding.key().suite, &finding);
+  std::vector<SuiteCell> cells = tasks::all_cells_on(config, c.testbed);
+  const std::vector<analysis::CaseFinding> findings = analysis::case_findings(c);
+  std::map<std::string, const analysis::CaseFinding*> worst;
+  for (const analysis::CaseFinding& finding : findings)
+    worst.try_emplace(finding.key().suite, &finding);
   std::ranges::stable_sort(cells, {}, [&](const SuiteCell& suite_cell) {
     const auto first = worst.find(suite_cell.workload.suite);
     if (first == worst.end()) return std::pair(std::ssize(findings), std::size_t{0});
@@ -82,19 +84,21 @@ std::optional<Task> matrix_task(const Config& config, const Case& c) {
 std::optional<Task> profile_task(const Config& config, const Case& c) {
   if (!will_be_reported(config, c)) return std::nullopt;
   SeriesFilter filter;
-  const std::vector<CaseFinding> findings = make_case_report(c, config).findings;
-  for (const CaseFinding& finding : findings) {
+  const std::vector<analysis::CaseFinding> findings =
+      analysis::make_case_report(c, config).findings;
+  for (const analysis::CaseFinding& finding : findings) {
     // Profile only changes in one direction, since gains and losses would cancel out in one
     // profile.
     const bool alike = finding.own && finding.signal->worse == findings.front().signal->worse &&
                        finding.key().testbed == c.testbed;
-    if (alike && is_speed(finding.signal->series) && has_moved(finding.figures) &&
-        filter.targets.size() < kMostProfiled) {
+    if (alike && analysis::is_speed(finding.signal->series) &&
+        analysis::has_moved(finding.figures) && filter.targets.size() < kMostProfiled) {
       filter.targets.push_back({finding.signal->series, finding.signal->threshold});
     }
   }
-  std::vector<SuiteCell> cells = narrow_to(all_cells_on(config, c.testbed), filter.targets);
-  if (filter.targets.empty() || !can_profile(cells)) return std::nullopt;
+  std::vector<SuiteCell> cells =
+      tasks::narrow_to(tasks::all_cells_on(config, c.testbed), filter.targets);
+  if (filter.targets.empty() || !tasks::can_profile(cells)) return std::nullopt;
   return Task{.testbed = c.testbed,
               .budget = kShareOfProfile * explanation_budget(config),
               .cells = std::move(cells),
@@ -107,7 +111,7 @@ std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
   if (c.id == 0 || !deserves_an_issue(config, c)) return std::nullopt;
   for (const TestbedConfig& testbed : config.testbeds) {
     if (std::ranges::count(c.explanation.testbeds, testbed.name) > 0) continue;
-    const std::vector<SuiteCell> cells = nightly_cells_on(config, testbed.name);
+    const std::vector<SuiteCell> cells = tasks::nightly_cells_on(config, testbed.name);
     SeriesFilter filter;
     for (const Signal& signal : c.signals) {
       if (!is_own(c, signal) || signal.series.key.testbed != c.testbed) continue;
@@ -124,7 +128,7 @@ std::optional<Task> other_testbed_task(const Config& config, const Case& c) {
     if (filter.targets.empty()) continue;
     return Task{.testbed = testbed.name,
                 .budget = explanation_budget(config),
-                .cells = narrow_to(cells, filter.targets),
+                .cells = tasks::narrow_to(cells, filter.targets),
                 .request = CompareRequest{bracketing_revisions(c).before,
                                           bracketing_revisions(c).after, filter}};
   }
@@ -204,7 +208,7 @@ void attribute_open_signals(Case& c) {
   if (!c.culprit) return;
   std::map<SeriesKey, const Comparison*> moved;
   for (const Comparison& row : c.whole_suite) {
-    if (has_moved(row) && row.change) moved[row.series.key] = &row;
+    if (analysis::has_moved(row) && row.change) moved[row.series.key] = &row;
   }
   for (Signal& signal : c.signals) {
     const auto row = moved.find(signal.series.key);
@@ -222,7 +226,7 @@ void attribute_open_signals(Case& c) {
 }
 
 void store_code(Case& c, const Task& task) {
-  c.explanation.code = finding_from(task);
+  c.explanation.code = tasks::finding_from(task);
   c.explanation.spent += c.explanation.code.spent;
   c.explanation.awaits_layout_test = false;
 }
@@ -262,7 +266,7 @@ void store_reverted_change(Case& c, const Task& task) {
   const auto& answer = std::get<CompareAnswer>(*task.answer);
   explanation.spent += answer.effort.time;
   const auto is_clear = [](const Comparison& row) {
-    return has_moved(row) || row.verdict == Verdict::Unchanged;
+    return analysis::has_moved(row) || row.verdict == Verdict::Unchanged;
   };
   if (std::ranges::any_of(answer.rows, is_clear)) explanation.reverted->effects = answer.rows;
 }
@@ -298,8 +302,8 @@ std::optional<Task> plan_code_task(const Config& config, const Case& c) {
   if (!c.culprit && narrowed_version_step(c) == nullptr) return std::nullopt;
   if (!will_be_reported(config, c)) return std::nullopt;
   std::vector<ObservedChange> changes;
-  const std::vector<CaseFinding> findings = case_findings(c);
-  for (const CaseFinding& finding : findings) {
+  const std::vector<analysis::CaseFinding> findings = analysis::case_findings(c);
+  for (const analysis::CaseFinding& finding : findings) {
     const Signal& signal = *finding.signal;
     if (finding.own && signal.worse == findings.front().signal->worse &&
         finding.key().testbed == c.testbed) {
@@ -307,10 +311,10 @@ std::optional<Task> plan_code_task(const Config& config, const Case& c) {
     }
   }
   std::optional<Task> task =
-      make_code_task({.testbed = c.testbed,
-                      .budget = kShareOfLayoutTest * budget_left(config, c),
-                      .cells = all_cells_on(config, c.testbed)},
-                     bracketing_revisions(c).before, bracketing_revisions(c).after, changes);
+      tasks::make_code_task({.testbed = c.testbed,
+                             .budget = kShareOfLayoutTest * budget_left(config, c),
+                             .cells = tasks::all_cells_on(config, c.testbed)},
+                            bracketing_revisions(c).before, bracketing_revisions(c).after, changes);
   // The layout test decides only whether the bot blames the one commit that it has found.
   if (task && (!has_single_culprit(c) || !c.culprit->named_by.empty())) {
     std::get<CodeRequest>(task->request).tests_layout = false;
@@ -347,4 +351,4 @@ bool deserves_an_issue(const Config& config, const Case& c) {
   return config.report.improvements || is_revert || std::ranges::any_of(c.signals, is_harm);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

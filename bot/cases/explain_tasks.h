@@ -16,7 +16,7 @@
 #include "bot/model/case.h"
 #include "bot/model/task.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // The first measurement (bot/tasks/code.h). Unset if the case has no machine code to compare.
 std::optional<Task> plan_code_task(const Config& config, const Case& c);
@@ -28,4 +28,4 @@ void take_explaining_answer(Case& c, const Task& task);
 // Whether the case is a regression, a revert, or an improvement with `report.improvements` set.
 bool deserves_an_issue(const Config& config, const Case& c);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -20,7 +20,7 @@
 #include "bot/tasks/suite_cells.h"
 #include "core/base/error.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using EntryFilter = std::function<bool(const LedgerEntry&)>;
@@ -34,28 +34,29 @@ double product_of(std::span<const LedgerEntry> entries, const EntryFilter& count
 }
 
 // Whether the nightly is better than the ledger predicts by half of what remains, on a log scale.
-bool looks_fixed(Store& store, const LedgerEntry& balance, const Nightly& nightly) {
+bool looks_fixed(store::Store& store, const LedgerEntry& balance, const Nightly& nightly) {
   const std::vector<Point> tonight =
-      series::points(store, balance.series, {nightly.position, nightly.position});
+      store::series::points(store, balance.series, {nightly.position, nightly.position});
   if (tonight.empty() || !tonight.back().value) return false;
   const std::vector<Point> anchor =
-      series::points(store, balance.series, {.to = balance.anchor, .count = 1});
+      store::series::points(store, balance.series, {.to = balance.anchor, .count = 1});
   if (anchor.empty() || !anchor[0].value) return true;
-  const Better better = series::find_by_id(store, balance.series).value().series.better;
+  const Better better = store::series::find_by_id(store, balance.series).value().series.better;
   const double observed = harm_factor(better, *anchor[0].value, *tonight.back().value);
   // A harness may report a failure as a zero or negative value.
   if (*anchor[0].value > 0 && *tonight.back().value <= 0) return false;
   if (!is_ratio(balance.remains)) return std::isfinite(observed);
   const double expected =
-      product_of(ledger::of_series(store, balance.series), [&](const LedgerEntry& entry) {
+      product_of(store::ledger::of_series(store, balance.series), [&](const LedgerEntry& entry) {
         return entry.position > anchor[0].position && entry.position <= nightly.position;
       });
   return observed / expected < 1 / std::sqrt(balance.remains);
 }
 
 // The combined factor of other code changes since the case's last unaffected build.
-double other_changes_since(Store& store, const Case& c, Id series, const EntryFilter& is_included) {
-  const std::vector<LedgerEntry> entries = ledger::of_series(store, series);
+double other_changes_since(store::Store& store, const Case& c, Id series,
+                           const EntryFilter& is_included) {
+  const std::vector<LedgerEntry> entries = store::ledger::of_series(store, series);
   std::int64_t since = c.base.position;
   // A named culprit's last unaffected build may be the base itself, and not its parent.
   const bool from_base =
@@ -70,7 +71,7 @@ double other_changes_since(Store& store, const Case& c, Id series, const EntryFi
   });
 }
 
-double other_changes_up_to(Store& store, const Case& c, Id series, const Nightly& nightly) {
+double other_changes_up_to(store::Store& store, const Case& c, Id series, const Nightly& nightly) {
   return other_changes_since(store, c, series, [&](const LedgerEntry& entry) {
     return entry.position <= nightly.position;
   });
@@ -82,43 +83,47 @@ bool can_be_verified(const Case& c, const Revision& revision) {
 
 // A fix check cannot measure a dependency's regression. Both builds would get today's dependency,
 // and would agree whether or not it is still slow.
-bool is_from_a_dependency(Store& store, const LedgerEntry& balance) {
-  return std::ranges::any_of(ledger::of_series(store, balance.series), [&](const auto& entry) {
-    return entry.case_id == balance.case_id && entry.kind == StepKind::Dependency;
-  });
+bool is_from_a_dependency(store::Store& store, const LedgerEntry& balance) {
+  return std::ranges::any_of(
+      store::ledger::of_series(store, balance.series), [&](const auto& entry) {
+        return entry.case_id == balance.case_id && entry.kind == StepKind::Dependency;
+      });
 }
 
 // Records that the balance has been checked at this nightly, so that it is no longer due.
-void clear_due_check(Store& store, LedgerEntry balance, const Nightly& nightly, bool move_anchor) {
+void clear_due_check(store::Store& store, LedgerEntry balance, const Nightly& nightly,
+                     bool move_anchor) {
   if (balance.due_from <= nightly.position) balance.due_from = 0;
   balance.examined = std::max(balance.examined, nightly.position);
   if (move_anchor && is_ratio(balance.remains)) balance.anchor = nightly.position;
-  ledger::save(store, balance);
+  store::ledger::save(store, balance);
 }
 
-void start_check_task(const EventContext& context, Case& c, FixCheck::Stage stage,
+void start_check_task(const tasks::EventContext& context, Case& c, FixCheck::Stage stage,
                       const Request& request, std::span<const SeriesThreshold> targets) {
   const std::string& testbed = c.check->testbed;
   c.check->stage = stage;
-  c.check->task = start_task(context, c,
-                             {.testbed = testbed,
-                              .budget = context.config.bisect.budget,
-                              .cells = narrow_to(all_cells_on(context.config, testbed), targets),
-                              .request = request});
-  cases::save(context.store, c);
+  c.check->task =
+      start_task(context, c,
+                 {.testbed = testbed,
+                  .budget = context.config.bisect.budget,
+                  .cells = tasks::narrow_to(tasks::all_cells_on(context.config, testbed), targets),
+                  .request = request});
+  store::cases::save(context.store, c);
 }
 
-void begin_check(const EventContext& context, Case c, const std::string& testbed,
+void begin_check(const tasks::EventContext& context, Case c, const std::string& testbed,
                  const Nightly& nightly, std::span<const LedgerEntry> due) {
   if (c.check || c.state < CaseState::Open) return;
   const bool pointless = c.state == CaseState::Noise ||
                          (c.state == CaseState::Dismissed && !c.duplicate_of) ||
                          !can_be_verified(c, nightly.revision);
-  const std::vector<SuiteCell> cells = all_cells_on(context.config, testbed);
+  const std::vector<SuiteCell> cells = tasks::all_cells_on(context.config, testbed);
   FixCheck check{.testbed = testbed, .nightly = nightly};
   std::vector<SeriesThreshold> targets;
   for (const LedgerEntry& balance : due) {
-    const SeriesKey key = series::find_by_id(context.store, balance.series).value().series.key;
+    const SeriesKey key =
+        store::series::find_by_id(context.store, balance.series).value().series.key;
     const Signal* signal = own_signal(c, key);
     const auto runs_it = [&](const SuiteCell& suite_cell) {
       return is_same_cell(key, suite_cell.workload);
@@ -150,13 +155,13 @@ struct SeriesCheck {
   }
 };
 
-std::vector<SeriesCheck> evaluate_check(Store& store, Case& c) {
+std::vector<SeriesCheck> evaluate_check(store::Store& store, Case& c) {
   const FixCheck& check = *c.check;
   std::vector<SeriesCheck> results;
   for (const Comparison& row : check.compared) {
     const SeriesKey& key = row.series.key;
-    const Id series = series::find(store, key).value().id;
-    const std::optional<LedgerEntry> balance = ledger::balance(store, c.id, series);
+    const Id series = store::series::find(store, key).value().id;
+    const std::optional<LedgerEntry> balance = store::ledger::balance(store, c.id, series);
     const Signal* signal = own_signal(c, key);
     if (!balance || signal == nullptr) continue;
     SeriesCheck& result = results.emplace_back(SeriesCheck{signal, *balance});
@@ -179,7 +184,7 @@ std::vector<SeriesThreshold> targets_where(std::span<const SeriesCheck> results,
   return targets;
 }
 
-bool begin_revert_stage(const EventContext& context, Case& c,
+bool begin_revert_stage(const tasks::EventContext& context, Case& c,
                         std::span<const SeriesCheck> results) {
   const std::vector<SeriesThreshold> targets =
       targets_where(results, [](const SeriesCheck& result) {
@@ -195,24 +200,25 @@ bool begin_revert_stage(const EventContext& context, Case& c,
 
 // Bisects for the fixing commit between the nightly and the one before it, if that earlier one
 // still had the regression.
-bool begin_search_stage(const EventContext& context, Case& c,
+bool begin_search_stage(const tasks::EventContext& context, Case& c,
                         std::span<const SeriesCheck> results) {
   const auto first = std::ranges::find_if(results, &SeriesCheck::is_better);
   if (first == results.end() || !first->balance.on_branch) return false;
   const Nightly& nightly = c.check->nightly;
-  const std::vector<Point> earlier =
-      series::points(context.store, first->balance.series,
-                     {.from = first->balance.position, .to = nightly.position - 1, .count = 1});
+  const std::vector<Point> earlier = store::series::points(
+      context.store, first->balance.series,
+      {.from = first->balance.position, .to = nightly.position - 1, .count = 1});
   if (earlier.empty()) return false;
   const std::vector<SeriesThreshold> targets =
       targets_where(results, std::mem_fn(&SeriesCheck::is_better));
-  start_check_task(context, c, FixCheck::Stage::Search,
-                   BisectRequest{.good = nightlies::get(context.store, earlier[0].nightly).revision,
-                                 .bad = nightly.revision,
-                                 .filter = {targets},
-                                 .confidence = context.config.bisect.confidence,
-                                 .expects_fix = true},
-                   targets);
+  start_check_task(
+      context, c, FixCheck::Stage::Search,
+      BisectRequest{.good = store::nightlies::get(context.store, earlier[0].nightly).revision,
+                    .bad = nightly.revision,
+                    .filter = {targets},
+                    .confidence = context.config.bisect.confidence,
+                    .expects_fix = true},
+      targets);
   return true;
 }
 
@@ -233,23 +239,24 @@ std::optional<Commit> fixing_commit(const Task& task, std::span<const SeriesChec
 
 // Whether a usage may be fixed although no run can show it. The two builds have different
 // benchmarks and the suite cannot filter, while the history has left the level of the regression.
-bool is_unmeasurable(Store& store, const Case& c, const FixCheck& check, const Signal& signal) {
+bool is_unmeasurable(store::Store& store, const Case& c, const FixCheck& check,
+                     const Signal& signal) {
   const Comparison* row = row_for(check.compared, signal.series.key);
   if (!usage_of(signal.series.key) || row == nullptr || row->verdict != Verdict::Incomparable) {
     return false;
   }
   std::vector<Point> since =
-      series::points(store, series::find(store, signal.series.key).value().id,
-                     {.from = c.affected.position, .to = check.nightly.position});
+      store::series::points(store, store::series::find(store, signal.series.key).value().id,
+                            {.from = c.affected.position, .to = check.nightly.position});
   std::erase_if(since, [](const Point& point) { return !point.value; });
   if (since.empty()) return false;
   // The threshold is a share of the lower level.
   const auto [low, high] = std::minmax(*since.front().value, *since.back().value);
-  return passes(relative_move(low, high), signal.threshold);
+  return analysis::passes(analysis::relative_move(low, high), signal.threshold);
 }
 
 // Takes a person's word for a fix, if no run can test any regression that is left on the testbed.
-void accept_unmeasurable_claim(const EventContext& context, Case& c, const FixCheck& check) {
+void accept_unmeasurable_claim(const tasks::EventContext& context, Case& c, const FixCheck& check) {
   if (!c.claim || c.claim->stage != FixClaim::Stage::Checking) return;
   std::vector<Signal> left;
   for (const Signal& signal : own_regressions(c)) {
@@ -264,7 +271,7 @@ void accept_unmeasurable_claim(const EventContext& context, Case& c, const FixCh
                  left);
 }
 
-void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck> results,
+void end_check(const tasks::EventContext& context, Case& c, std::span<const SeriesCheck> results,
                const Task& task) {
   const Nightly nightly = std::exchange(c.check, std::nullopt)->nightly;
   const Fix fix{nightly.revision, fixing_commit(task, results)};
@@ -275,7 +282,7 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
   if (task.state == TaskState::Failed && std::ranges::none_of(results, is_measured)) {
     for (SeriesCheck result : results) {
       result.balance.due_from = nightly.position + 1;
-      ledger::save(context.store, result.balance);
+      store::ledger::save(context.store, result.balance);
     }
     return add_to_timeline(
         context, c,
@@ -289,8 +296,8 @@ void end_check(const EventContext& context, Case& c, std::span<const SeriesCheck
     const bool measured = result.remains.has_value();
     if (!measured) result.remains = shown;
     if (result.is_better()) {
-      ledger::add(context.store, make_fix_entry(result.balance, found, *result.remains));
-      result.balance = ledger::balance(context.store, c.id, result.balance.series).value();
+      store::ledger::add(context.store, make_fix_entry(result.balance, found, *result.remains));
+      result.balance = store::ledger::balance(context.store, c.id, result.balance.series).value();
       if (*result.remains < shown) own_signal(c, result.signal->series.key)->fix.reset();
       progress |= *result.remains < shown;
     }
@@ -330,17 +337,17 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
   return verdict == Verdict::Regressed ? std::nullopt : std::optional(1.0);
 }
 
-bool can_be_measured(Store& store, const Case& c, const Revision& revision) {
+bool can_be_measured(store::Store& store, const Case& c, const Revision& revision) {
   const auto is_measurable = [&](const LedgerEntry& balance) {
     return balance.is_outstanding() && !is_from_a_dependency(store, balance);
   };
   return std::ranges::any_of(tracked_cases(c), [&](Id id) {
-    return can_be_verified(cases::get(store, id), revision) &&
-           std::ranges::any_of(ledger::balances(store, id), is_measurable);
+    return can_be_verified(store::cases::get(store, id), revision) &&
+           std::ranges::any_of(store::ledger::balances(store, id), is_measurable);
   });
 }
 
-void apply_fix(const EventContext& context, Case& c, const Fix& fix) {
+void apply_fix(const tasks::EventContext& context, Case& c, const Fix& fix) {
   c.fix = fix;
   const bool fully_fixed = refresh_balances(context.store, c) == CaseState::Fixed;
   apply_ledger_state(
@@ -350,12 +357,13 @@ void apply_fix(const EventContext& context, Case& c, const Fix& fix) {
                   fix.commit ? ", since " + short_sha(fix.commit->sha) : ""));
 }
 
-void look_for_fixes(const EventContext& context, const std::string& testbed,
+void look_for_fixes(const tasks::EventContext& context, const std::string& testbed,
                     const std::set<Id>& busy) {
-  const std::optional<Nightly> nightly = nightlies::last_measured(context.store, testbed);
+  const std::optional<Nightly> nightly = store::nightlies::last_measured(context.store, testbed);
   if (!nightly) return;
   std::map<Id, std::vector<LedgerEntry>> due;
-  for (LedgerEntry& balance : ledger::unexamined(context.store, testbed, nightly->position)) {
+  for (LedgerEntry& balance :
+       store::ledger::unexamined(context.store, testbed, nightly->position)) {
     if (busy.contains(balance.series)) continue;
     if (balance.on_branch && balance.position > nightly->position) continue;
     if (balance.examined < nightly->position) {
@@ -363,23 +371,23 @@ void look_for_fixes(const EventContext& context, const std::string& testbed,
         balance.due_from = nightly->position;
       }
       balance.examined = nightly->position;
-      ledger::save(context.store, balance);
+      store::ledger::save(context.store, balance);
     }
     if (balance.due_from != 0 && balance.due_from <= nightly->position) {
       due[balance.case_id].push_back(balance);
     }
   }
   for (const auto& [id, balances] : due) {
-    begin_check(context, cases::get(context.store, id), testbed, *nightly, balances);
+    begin_check(context, store::cases::get(context.store, id), testbed, *nightly, balances);
   }
 }
 
-void continue_fix_check(const EventContext& context, Case& c, const Task& task) {
+void continue_fix_check(const tasks::EventContext& context, Case& c, const Task& task) {
   FixCheck& check = *c.check;
   const FixCheck::Stage stage = check.stage;
-  if (!nightlies::get(context.store, check.nightly.id).on_branch) {
+  if (!store::nightlies::get(context.store, check.nightly.id).on_branch) {
     c.check.reset();  // The check stays due, and will run on the new history.
-    return cases::save(context.store, c);
+    return store::cases::save(context.store, c);
   }
   if (const auto* answer = task.answer ? std::get_if<CompareAnswer>(&*task.answer) : nullptr) {
     (stage == FixCheck::Stage::Compare ? check.compared : check.reverted) = answer->rows;
@@ -418,14 +426,15 @@ CompareRequest verify_request(const Case& c, const Revision& revision, const std
   return request;
 }
 
-bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
+bool shows_fix(const tasks::EventContext& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& build_contains) {
   const auto is_in_build = [&](const LedgerEntry& entry) {
-    return build_contains(nightlies::get(context.store, entry.nightly));
+    return build_contains(store::nightlies::get(context.store, entry.nightly));
   };
   return !rows.empty() && std::ranges::all_of(rows, [&](const Comparison& row) {
     const Signal* signal = own_signal(c, row.series.key);
-    const std::optional<StoredSeries> stored = series::find(context.store, row.series.key);
+    const std::optional<store::StoredSeries> stored =
+        store::series::find(context.store, row.series.key);
     if (signal == nullptr || !signal->worse || !stored) return false;
     double other_changes = other_changes_since(context.store, c, stored->id, is_in_build);
     // The old commit is built with today's dependency too, so a fix must beat it by that factor.
@@ -436,21 +445,22 @@ bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison>
   });
 }
 
-void book_verified_fix(const EventContext& context, Case& c, const Revision& revision,
+void book_verified_fix(const tasks::EventContext& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows) {
   stop_work_on(context, c);
   book_own_steps(context.store, c);
-  const Nightly newest = nightlies::latest(context.store, 1).at(0);
+  const Nightly newest = store::nightlies::latest(context.store, 1).at(0);
   for (const Comparison& row : rows) {
-    const Id series = series::find(context.store, row.series.key).value().id;
-    const std::optional<LedgerEntry> balance = ledger::balance(context.store, c.id, series);
+    const Id series = store::series::find(context.store, row.series.key).value().id;
+    const std::optional<LedgerEntry> balance = store::ledger::balance(context.store, c.id, series);
     if (!balance || !balance->is_outstanding()) continue;
-    ledger::add(context.store,
-                make_fix_entry(*balance, {.nightly = newest.id, .position = newest.position}, 1));
+    store::ledger::add(
+        context.store,
+        make_fix_entry(*balance, {.nightly = newest.id, .position = newest.position}, 1));
   }
   // The same build may have fixed its duplicates, which have their own measurements.
   for (const Duplicate& duplicate : c.duplicates)
-    ledger::require_check(context.store, duplicate.source.id, newest.position);
+    store::ledger::require_check(context.store, duplicate.source.id, newest.position);
   c.fix = Fix{revision};
   const CaseState state = refresh_balances(context.store, c);
   const std::string reason =
@@ -462,4 +472,4 @@ void book_verified_fix(const EventContext& context, Case& c, const Revision& rev
   move_to(context, c, state, reason);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -42,7 +42,7 @@
 #include "bot/model/task.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // The row of that series, or null.
 const Comparison* row_for(std::span<const Comparison> rows, const SeriesKey& key);
@@ -54,18 +54,18 @@ std::optional<double> measured_remains(const Signal& regression, const Compariso
                                        double other_changes = 1);
 
 // Records a fix whose steps are already booked, and closes the case if no regression is left.
-void apply_fix(const EventContext& context, Case& c, const Fix& fix);
+void apply_fix(const tasks::EventContext& context, Case& c, const Fix& fix);
 
 // Starts a fix check for each case that is due for one on the testbed, or whose series look better
 // than the ledger predicts. It skips the series in `busy`, which have a change that is not booked
 // yet.
-void look_for_fixes(const EventContext& context, const std::string& testbed,
+void look_for_fixes(const tasks::EventContext& context, const std::string& testbed,
                     const std::set<Id>& busy);
 // Handles the end of a stage's task: starts the next stage, or books the result.
-void continue_fix_check(const EventContext& context, Case& c, const Task& task);
+void continue_fix_check(const tasks::EventContext& context, Case& c, const Task& task);
 // Whether a fix check on that build can measure something that is left of the case's regression, or
 // of its duplicates'.
-bool can_be_measured(Store& store, const Case& c, const Revision& revision);
+bool can_be_measured(store::Store& store, const Case& c, const Revision& revision);
 
 // For `/perf verify`: the first testbed on which a regression of the case is unfixed and not
 // waived.
@@ -75,10 +75,10 @@ std::string testbed_to_verify(const Case& c);
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed);
 // Whether `rows`, the answer to verify_request(), show that all those regressions are gone.
 // `build_contains` says whether the measured build contains a given nightly.
-bool shows_fix(const EventContext& context, Case& c, std::span<const Comparison> rows,
+bool shows_fix(const tasks::EventContext& context, Case& c, std::span<const Comparison> rows,
                const std::function<bool(const Nightly&)>& build_contains);
 // Books the fix that those rows have shown. It posts no comment, since the command has a reply.
-void book_verified_fix(const EventContext& context, Case& c, const Revision& revision,
+void book_verified_fix(const tasks::EventContext& context, Case& c, const Revision& revision,
                        std::span<const Comparison> rows);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

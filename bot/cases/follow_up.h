@@ -6,7 +6,7 @@
 #include "bot/model/lookup.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // After each nightly, the issue gets a new chart of its worst series, and says whether the
 // newest nightly still has the change. This only reads stored points, and never closes a case.
@@ -20,16 +20,16 @@ namespace perfsheriff {
 // (bot/tracker/follow_up.h).
 
 // Updates the chart and the latest nightly in `c.explanation`, without saving the case.
-void update_from_nightlies(const EventContext& context, Case& c);
+void update_from_nightlies(const tasks::EventContext& context, Case& c);
 
 // Queues an event for each open, filed case, whose handler is update_open_case(). A case may hold
 // megabytes, so each gets its own event, after the night's detection.
-void schedule_case_updates(const EventContext& context);
+void schedule_case_updates(const tasks::EventContext& context);
 // It also handles a change in one of the case's duplicates, whatever the case's state.
-void update_open_case(const EventContext& context, Id id);
+void update_open_case(const tasks::EventContext& context, Id id);
 
 // Queues the reminders that are due. Called after each poll for comments.
-void queue_due_reminders(const EventContext& context);
+void queue_due_reminders(const tasks::EventContext& context);
 
 // Links the issue of a cherry-pick to the issue of its original, and shows what was decided there.
 //
@@ -43,16 +43,16 @@ void queue_due_reminders(const EventContext& context);
 
 // Starts the lookup, if the case has a single culprit. The issue does not wait for it. A summary is
 // enough for `c`.
-void ask_for_original(const EventContext& context, const Case& c);
+void ask_for_original(const tasks::EventContext& context, const Case& c);
 // Stores the answer to an OriginalIssueQuestion, and updates the issue if it has changed.
-void store_original_issue(const EventContext& context, Case& c, const Lookup& lookup);
+void store_original_issue(const tasks::EventContext& context, Case& c, const Lookup& lookup);
 // Asks again for each open case that is known to be a cherry-pick, since its original may be filed,
 // waived or fixed later.
-void refresh_originals(const EventContext& context);
+void refresh_originals(const tasks::EventContext& context);
 
 // A case cannot be fixed in a series that is no longer measured. So when a suite, testbed or
 // benchmark is renamed, or a matrix gains an axis, this moves the case's signal, ledger entries and
 // waiver to the series that replace the old one. If there are none, the case drops the signal.
-void move_cases_to_successors(const EventContext& context);
+void move_cases_to_successors(const tasks::EventContext& context);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

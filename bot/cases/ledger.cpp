@@ -23,16 +23,16 @@
 #include "bot/store/queues.h"
 #include "bot/store/series.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 // The position of the case's cause, as exactly as it is known, so that two steps in one night's
 // range keep their order.
-std::int64_t position_of_cause(Store& store, const Case& c) {
+std::int64_t position_of_cause(store::Store& store, const Case& c) {
   std::int64_t position = c.change ? c.change->position : 0;
   if (const VersionStep* step = own_version_step(c)) {
-    const std::vector<PlacedVersion> all = versions::all(store);
-    const auto found = std::ranges::find(all, step->after.version, &PlacedVersion::version);
+    const std::vector<store::PlacedVersion> all = store::versions::all(store);
+    const auto found = std::ranges::find(all, step->after.version, &store::PlacedVersion::version);
     position = found == all.end() ? 0 : found->position;
   }
   const bool in_range = position > c.base.position && position <= c.affected.position;
@@ -58,17 +58,17 @@ struct Unbooked {
   std::set<Id> series;
 };
 
-std::vector<Unbooked> unbooked_cases(Store& store) {
+std::vector<Unbooked> unbooked_cases(store::Store& store) {
   std::vector<Unbooked> all;
-  for (const auto& [c, signals] : case_summaries::latest(
+  for (const auto& [c, signals] : store::case_summaries::latest(
            store, {CaseState::Confirming, CaseState::Bisecting, CaseState::Explaining})) {
     if (c.booked) continue;
     const bool ready = c.state == CaseState::Explaining && c.change;
     // A summary lacks the version steps, so the position needs the whole case.
     const std::int64_t position =
-        ready ? entry_for_case(store, cases::get(store, c.id)).position : c.base.position;
+        ready ? entry_for_case(store, store::cases::get(store, c.id)).position : c.base.position;
     all.push_back(
-        {c.id, c.state, c.testbed, ready, position, cases::suspected_series(store, c.id)});
+        {c.id, c.state, c.testbed, ready, position, store::cases::suspected_series(store, c.id)});
   }
   std::ranges::sort(all, {}, [](const Unbooked& one) { return std::pair(one.position, one.id); });
   return all;
@@ -76,21 +76,21 @@ std::vector<Unbooked> unbooked_cases(Store& store) {
 
 // Whether the case must wait for earlier steps: an improvement may be the fix of one, and a
 // regression may be one that has landed again.
-bool depends_on_earlier_steps(Store& store, const Case& c, const std::set<Id>& series) {
+bool depends_on_earlier_steps(store::Store& store, const Case& c, const std::set<Id>& series) {
   const auto is_gain = [&](const Signal& signal) { return is_own(c, signal) && !signal.worse; };
   const auto ever_regressed = [&](Id id) {
-    return std::ranges::any_of(ledger::of_series(store, id), &LedgerEntry::is_outstanding);
+    return std::ranges::any_of(store::ledger::of_series(store, id), &LedgerEntry::is_outstanding);
   };
   return c.change->reverted || std::ranges::any_of(c.signals, is_gain) ||
          std::ranges::any_of(series, ever_regressed);
 }
 
 // Returns the series that still have a change to be booked.
-std::set<Id> book_ready_cases(const EventContext& context, std::span<const Unbooked> all) {
+std::set<Id> book_ready_cases(const tasks::EventContext& context, std::span<const Unbooked> all) {
   std::set<Id> busy;
   for (const Unbooked& one : all) {
     if (one.ready) {
-      Case c = cases::get(context.store, one.id);
+      Case c = store::cases::get(context.store, one.id);
       const bool behind = std::ranges::any_of(one.series, [&](Id id) { return busy.contains(id); });
       const bool waits = std::ranges::any_of(c.revert_tests, &RevertTest::task) ||
                          (behind && depends_on_earlier_steps(context.store, c, one.series));
@@ -128,7 +128,7 @@ Signal* own_signal(Case& c, const SeriesKey& key) {
   return found == c.signals.end() ? nullptr : &*found;
 }
 
-LedgerEntry entry_for_case(Store& store, const Case& c) {
+LedgerEntry entry_for_case(store::Store& store, const Case& c) {
   LedgerEntry step{
       .nightly = c.affected.id, .position = position_of_cause(store, c), .anchor = c.base.position};
   if (c.culprit) {
@@ -144,27 +144,27 @@ LedgerEntry entry_for_case(Store& store, const Case& c) {
   return step;
 }
 
-void book_signal(Store& store, LedgerEntry step, Id owner, const Signal& signal) {
-  const std::optional<StoredSeries> stored = series::find(store, signal.series.key);
+void book_signal(store::Store& store, LedgerEntry step, Id owner, const Signal& signal) {
+  const std::optional<store::StoredSeries> stored = store::series::find(store, signal.series.key);
   if (!stored || !signal.rerun) return;
   step.series = stored->id;
   step.case_id = owner;
   step.factor = harm_factor(*signal.rerun);
-  if (has_step(ledger::of_series(store, step.series), step, signal.worse)) return;
+  if (has_step(store::ledger::of_series(store, step.series), step, signal.worse)) return;
   if (!signal.worse) {
     if (step.kind != StepKind::Dependency) step.kind = StepKind::Improvement;
-    if (is_ratio(step.factor)) ledger::add(store, step);
+    if (is_ratio(step.factor)) store::ledger::add(store, step);
     return;
   }
   if (owner != 0) {
     // An earlier balance that was force-pushed away is replaced. One on the branch is multiplied.
-    const std::optional<LedgerEntry> earlier = ledger::balance(store, owner, step.series);
+    const std::optional<LedgerEntry> earlier = store::ledger::balance(store, owner, step.series);
     step.remains = step.factor * (earlier && earlier->on_branch ? earlier->remains : 1);
   }
-  ledger::add(store, step);
+  store::ledger::add(store, step);
 }
 
-void book_own_steps(Store& store, Case& c) {
+void book_own_steps(store::Store& store, Case& c) {
   if (has_verdict(c, BisectVerdict::UnstableBuild)) return;
   const LedgerEntry step = entry_for_case(store, c);
   for (const Signal& signal : c.signals) {
@@ -192,14 +192,15 @@ double remains_or_fixed(const Signal& signal, double remains) {
   // A regression that barely passed its threshold is not fixed by falling barely below it, so it
   // must also have shrunk by half.
   const double original = signal.rerun ? harm_factor(*signal.rerun) : remains;
-  const bool gone = !passes(remains - 1, signal.threshold) && remains - 1 < (original - 1) / 2;
+  const bool gone =
+      !analysis::passes(remains - 1, signal.threshold) && remains - 1 < (original - 1) / 2;
   return gone || remains < 1 ? 1 : remains;
 }
 
-CaseState refresh_balances(Store& store, Case& c) {
+CaseState refresh_balances(store::Store& store, Case& c) {
   std::map<SeriesKey, LedgerEntry> balances;
-  for (LedgerEntry& balance : ledger::balances(store, c.id)) {
-    const SeriesKey key = series::find_by_id(store, balance.series).value().series.key;
+  for (LedgerEntry& balance : store::ledger::balances(store, c.id)) {
+    const SeriesKey key = store::series::find_by_id(store, balance.series).value().series.key;
     balances[key] = std::move(balance);
   }
   bool any = false;
@@ -230,7 +231,7 @@ CaseState refresh_balances(Store& store, Case& c) {
   return waived ? CaseState::Accepted : CaseState::Fixed;
 }
 
-void apply_ledger_state(const EventContext& context, Case& c, const std::string& reason) {
+void apply_ledger_state(const tasks::EventContext& context, Case& c, const std::string& reason) {
   const CaseState state = refresh_balances(context.store, c);
   const bool follows_ledger =
       c.state == CaseState::Open || c.state == CaseState::Accepted || c.state == CaseState::Fixed;
@@ -246,19 +247,21 @@ void apply_ledger_state(const EventContext& context, Case& c, const std::string&
   }
   c.state = state;
   if (c.filed && worth_a_comment) {
-    outbox::add(context.store, {.kind = Message::Kind::Comment,
-                                .case_id = c.id,
-                                .text = reopens ? render_reopened(c, context.config)
-                                                : render_fix(c, context.config)});
+    store::outbox::add(context.store, {.kind = store::Message::Kind::Comment,
+                                       .case_id = c.id,
+                                       .text = reopens ? report::render_reopened(c, context.config)
+                                                       : report::render_fix(c, context.config)});
   }
   move_to(context, c, state, reason);
 }
 
-void request_review(Store& store) { inbox::add_once(store, event::LedgerDue{}); }
+void request_review(store::Store& store) {
+  store::inbox::add_once(store, store::event::LedgerDue{});
+}
 
-void review_ledger(const EventContext& context) {
+void review_ledger(const tasks::EventContext& context) {
   // A night that has not been analysed may hold more steps. Its detection requests another review.
-  if (inbox::has_unexamined_night(context.store)) return;
+  if (store::inbox::has_unexamined_night(context.store)) return;
   const std::vector<Unbooked> unbooked = unbooked_cases(context.store);
   const std::set<Id> busy = book_ready_cases(context, unbooked);
   schedule_claim_checks(context);
@@ -273,4 +276,4 @@ void review_ledger(const EventContext& context) {
   resolve_claims(context);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

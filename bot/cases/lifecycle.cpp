@@ -22,20 +22,20 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 // Gives a case that is about to be filed a key that depends only on its culprit or, without one, on
 // its base. A store that has lost its latest nights raises the same change over a wider range, and
 // must still find the existing issue.
-void assign_stable_key(Store& store, Case& c) {
+void assign_stable_key(store::Store& store, Case& c) {
   if (c.filed || c.signals.empty()) return;
   const std::string key =
       short_hash(c.culprit ? "culprit " + c.culprit->commits.back().sha
                            : fmt::format("{} {} since {}", c.testbed, name_of(c.signals[0].kind),
                                          to_string(build_id(c.base.revision))));
   // If an earlier case has this key, the two must not share an issue.
-  if (!cases::key_is_taken(store, key)) c.key = key;
+  if (!store::cases::key_is_taken(store, key)) c.key = key;
 }
 
 // Why a case has started a task.
@@ -56,8 +56,8 @@ TaskPurpose purpose_of(const Case& c, const Task& task) {
 
 }  // namespace
 
-void on_case_task_ended(const EventContext& context, const Task& task) {
-  Case c = cases::get(context.store, task.owner.id);
+void on_case_task_ended(const tasks::EventContext& context, const Task& task) {
+  Case c = store::cases::get(context.store, task.owner.id);
   request_review(context.store);
   switch (purpose_of(c, task)) {
     case TaskPurpose::Confirmation:
@@ -76,14 +76,14 @@ void on_case_task_ended(const EventContext& context, const Task& task) {
   }
 }
 
-void on_case_lookup_answered(const EventContext& context, const Lookup& lookup) {
-  Case c = cases::get(context.store, lookup.owner.id);
+void on_case_lookup_answered(const tasks::EventContext& context, const Lookup& lookup) {
+  Case c = store::cases::get(context.store, lookup.owner.id);
   if (lookup.kind == OriginalIssueQuestion::kKind) return store_original_issue(context, c, lookup);
   on_explanation_lookup(context, c, lookup);
 }
 
-void on_case_overdue(const EventContext& context, Id id) {
-  Case c = cases::get(context.store, id);
+void on_case_overdue(const tasks::EventContext& context, Id id) {
+  Case c = store::cases::get(context.store, id);
   if (c.filed || !deserves_an_issue(context.config, c)) return;
   // Until it is in the ledger, an improvement or a revert may turn out to be another case's fix.
   const bool may_be_a_fix =
@@ -95,7 +95,7 @@ void on_case_overdue(const EventContext& context, Id id) {
   add_to_timeline(context, c, "filing what is known so far, since report.wait has passed");
 }
 
-void open_case(const EventContext& context, Case& c, const std::string& reason) {
+void open_case(const tasks::EventContext& context, Case& c, const std::string& reason) {
   if (!c.booked && reconcile_with_ledger(context, c) != Reconciliation::NewChange) return;
   book_own_steps(context.store, c);
   request_review(context.store);
@@ -105,40 +105,42 @@ void open_case(const EventContext& context, Case& c, const std::string& reason) 
     return;
   }
   assign_stable_key(context.store, c);
-  inbox::remove_all(context.store, event::CaseOverdue{c.id});
+  store::inbox::remove_all(context.store, store::event::CaseOverdue{c.id});
   const CaseState state = refresh_balances(context.store, c);
   if (state == CaseState::Fixed && !c.filed) {
     return move_to(context, c, state, reason + ", and it was fixed before it could be filed");
   }
   c.filed = c.filed || deserves_an_issue(context.config, c);
   // An issue that was filed early calls its people only now.
-  if (c.state < CaseState::Open) reminders::restart(context.store, c.id, context.now);
+  if (c.state < CaseState::Open) store::reminders::restart(context.store, c.id, context.now);
   move_to(context, c, CaseState::Open, reason);
   if (state != CaseState::Open) {
     apply_ledger_state(context, c, "it was fixed or waived while it was being explained");
   } else if (c.filed && blames_a_commit(c)) {
-    outbox::add(context.store, {.kind = Message::Kind::Notify, .case_id = c.id});
+    store::outbox::add(context.store, {.kind = store::Message::Kind::Notify, .case_id = c.id});
   }
 }
 
-void dismiss(const EventContext& context, Case& c, Dismissal dismissal, const std::string& reason) {
+void dismiss(const tasks::EventContext& context, Case& c, Dismissal dismissal,
+             const std::string& reason) {
   c.dismissal = dismissal;
-  inbox::remove_all(context.store, event::CaseOverdue{c.id});
+  store::inbox::remove_all(context.store, store::event::CaseOverdue{c.id});
   move_to(context, c, CaseState::Dismissed, reason);
 }
 
-void add_case(const EventContext& context, Case& c, const std::string& cause) {
+void add_case(const tasks::EventContext& context, Case& c, const std::string& cause) {
   c.key = short_hash(fmt::format("{} {} {} {}", c.testbed, to_string(build_id(c.base.revision)),
                                  to_string(build_id(c.affected.revision)), cause));
   c.run_url = context.config.run_url;
   c.raised_at = context.now;
-  cases::add(context.store, c);
+  store::cases::add(context.store, c);
 }
 
-void move_to(const EventContext& context, Case& c, CaseState state, const std::string& reason) {
+void move_to(const tasks::EventContext& context, Case& c, CaseState state,
+             const std::string& reason) {
   c.state = state;
   if (c.duplicate_of && state != CaseState::Dismissed) {
-    inbox::add_once(context.store, event::CaseOutdated{c.duplicate_of->id});
+    store::inbox::add_once(context.store, store::event::CaseOutdated{c.duplicate_of->id});
     c.duplicate_of.reset();
     c.dismissal.reset();
   }
@@ -153,25 +155,27 @@ void move_to(const EventContext& context, Case& c, CaseState state, const std::s
                   is_new_reason ? reason : fmt::format("the case is {}", name_of(state)));
 }
 
-void add_to_timeline(const EventContext& context, Case& c, const std::string& text) {
+void add_to_timeline(const tasks::EventContext& context, Case& c, const std::string& text) {
   log::info("case {}, {}: {}", c.id, name_of(c.state), text);
   c.timeline.push_back({context.now, text});
-  cases::save(context.store, c);
-  if (c.duplicate_of) inbox::add_once(context.store, event::CaseOutdated{c.duplicate_of->id});
-  if (c.filed) outbox::add(context.store, {.kind = Message::Kind::Sync, .case_id = c.id});
+  store::cases::save(context.store, c);
+  if (c.duplicate_of)
+    store::inbox::add_once(context.store, store::event::CaseOutdated{c.duplicate_of->id});
+  if (c.filed)
+    store::outbox::add(context.store, {.kind = store::Message::Kind::Sync, .case_id = c.id});
 }
 
-void stop_work_on(const EventContext& context, Case& c) {
+void stop_work_on(const tasks::EventContext& context, Case& c) {
   const Owner owner{Owner::Kind::Case, c.id};
-  for (const Task& task : tasks::active_of(context.store, owner)) {
-    tasks::cancel(context.store, task, "its case was closed");
+  for (const Task& task : store::tasks::active_of(context.store, owner)) {
+    store::tasks::cancel(context.store, task, "its case was closed");
     // If the case is resumed, it must not mistake this cancellation for the result of its new task.
-    inbox::remove_all(context.store, event::TaskEnded{task.id});
+    store::inbox::remove_all(context.store, store::event::TaskEnded{task.id});
   }
   c.check.reset();
   c.revert_tests.clear();
-  lookups::remove_owned_by(context.store, owner);
-  inbox::remove_all(context.store, event::CaseOverdue{c.id});
+  store::lookups::remove_owned_by(context.store, owner);
+  store::inbox::remove_all(context.store, store::event::CaseOverdue{c.id});
 }
 
 std::vector<SeriesThreshold> pending_targets(const Case& c) {
@@ -182,26 +186,26 @@ std::vector<SeriesThreshold> pending_targets(const Case& c) {
   return targets;
 }
 
-Id start_task(const EventContext& context, const Case& c, Task task) {
+Id start_task(const tasks::EventContext& context, const Case& c, Task task) {
   const auto may_fix_something = [&] {
-    const std::set<Id> series = cases::suspected_series(context.store, c.id);
-    return std::ranges::any_of(ledger::regressed_series(context.store),
+    const std::set<Id> series = store::cases::suspected_series(context.store, c.id);
+    return std::ranges::any_of(store::ledger::regressed_series(context.store),
                                [&](Id id) { return series.contains(id); });
   };
   const bool urgent = std::ranges::any_of(c.signals, &Signal::worse) || may_fix_something();
   task.owner = {Owner::Kind::Case, c.id};
   task.priority = urgent ? Priority::Case : Priority::Background;
-  return tasks::start(context.store, task);
+  return store::tasks::start(context.store, task);
 }
 
-Id start_task(const EventContext& context, const Case& c, const Request& request,
+Id start_task(const tasks::EventContext& context, const Case& c, const Request& request,
               std::span<const SeriesThreshold> targets) {
   Task task{.testbed = c.testbed,
             .budget = context.config.bisect.budget,
-            .cells = narrow_to(all_cells_on(context.config, c.testbed), targets),
+            .cells = tasks::narrow_to(tasks::all_cells_on(context.config, c.testbed), targets),
             .request = request};
-  bisect_on_shared_benchmarks(context.store, task, c.base.position, c.affected.position);
+  tasks::bisect_on_shared_benchmarks(context.store, task, c.base.position, c.affected.position);
   return start_task(context, c, std::move(task));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

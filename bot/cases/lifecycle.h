@@ -29,37 +29,39 @@
 #include "bot/model/task.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // Event handlers, called by the daemon. A task's result is routed by the task's purpose. It is
 // dropped if the case has left the state that was waiting for it.
-void on_case_task_ended(const EventContext& context, const Task& task);
-void on_case_lookup_answered(const EventContext& context, const Lookup& lookup);
+void on_case_task_ended(const tasks::EventContext& context, const Task& task);
+void on_case_lookup_answered(const tasks::EventContext& context, const Lookup& lookup);
 // Files what is known so far, when `report.wait` has passed and the investigation is not over.
-void on_case_overdue(const EventContext& context, Id id);
+void on_case_overdue(const tasks::EventContext& context, Id id);
 
 // Ends the investigation and files the issue. No issue is filed if the change belongs to another
 // case, is already fixed or waived, or is an improvement that nobody asked to be told about.
-void open_case(const EventContext& context, Case& c, const std::string& reason);
-void dismiss(const EventContext& context, Case& c, Dismissal dismissal, const std::string& reason);
+void open_case(const tasks::EventContext& context, Case& c, const std::string& reason);
+void dismiss(const tasks::EventContext& context, Case& c, Dismissal dismissal,
+             const std::string& reason);
 
 // Stores a new case, and sets its id and key. `cause` distinguishes cases of the same range.
-void add_case(const EventContext& context, Case& c, const std::string& cause = {});
+void add_case(const tasks::EventContext& context, Case& c, const std::string& cause = {});
 // Changes the case's state, and adds the reason to its timeline.
-void move_to(const EventContext& context, Case& c, CaseState state, const std::string& reason);
+void move_to(const tasks::EventContext& context, Case& c, CaseState state,
+             const std::string& reason);
 // Logs the text, adds it to the timeline, saves the case, and queues an update of its issue.
-void add_to_timeline(const EventContext& context, Case& c, const std::string& text);
+void add_to_timeline(const tasks::EventContext& context, Case& c, const std::string& text);
 
 // Cancels the case's tasks, lookups and timer.
-void stop_work_on(const EventContext& context, Case& c);
+void stop_work_on(const tasks::EventContext& context, Case& c);
 
 // The series of the signals whose cause is still pending, clearest first.
 std::vector<SeriesThreshold> pending_targets(const Case& c);
 // Starts a task that the case owns. It runs in the background unless the case has a regression or
 // may fix one.
-Id start_task(const EventContext& context, const Case& c, Task task);
+Id start_task(const tasks::EventContext& context, const Case& c, Task task);
 // The same, on the cells of the case's testbed that contain the targets, filtered to those targets.
-Id start_task(const EventContext& context, const Case& c, const Request& request,
+Id start_task(const tasks::EventContext& context, const Case& c, const Request& request,
               std::span<const SeriesThreshold> targets);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

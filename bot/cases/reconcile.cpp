@@ -23,7 +23,7 @@
 #include "bot/store/series.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 // The subject without the " (#12)" that squashing a pull request adds.
@@ -55,10 +55,10 @@ bool is_same_change(const Case& earlier, const Case& c) {
   return reverts_its_revert || says_it_lands_again(c.culprit->commits.front(), first);
 }
 
-bool was_force_pushed_away(Store& store, Id case_id) {
-  return std::ranges::any_of(ledger::balances(store, case_id), [](const LedgerEntry& balance) {
-    return balance.is_outstanding() && !balance.on_branch;
-  });
+bool was_force_pushed_away(store::Store& store, Id case_id) {
+  return std::ranges::any_of(
+      store::ledger::balances(store, case_id),
+      [](const LedgerEntry& balance) { return balance.is_outstanding() && !balance.on_branch; });
 }
 
 // Whether `c` may be the change of `earlier` after a force-push. This goes by subject and size,
@@ -79,31 +79,31 @@ bool may_be_rebased(Case& earlier, const Case& c, std::span<const Signal> signal
 
 // The case whose change has landed again, after a revert or a rebase. Only the same change reopens
 // an issue. A similar slowdown from another commit is another person's work, and gets its own.
-std::optional<Case> earlier_landing(const EventContext& context, const Case& c,
+std::optional<Case> earlier_landing(const tasks::EventContext& context, const Case& c,
                                     std::span<const Signal> signals) {
   if (std::ranges::none_of(signals, &Signal::worse)) return std::nullopt;
   std::vector<Case> candidates;
-  for (CaseSummary& summary : case_summaries::latest(
+  for (store::CaseSummary& summary : store::case_summaries::latest(
            context.store, {CaseState::Open, CaseState::Accepted, CaseState::Fixed})) {
     for (const Duplicate& duplicate : summary.c.duplicates)
-      candidates.push_back(cases::get(context.store, duplicate.source.id));
+      candidates.push_back(store::cases::get(context.store, duplicate.source.id));
     candidates.push_back(std::move(summary.c));
   }
   for (const Case& summary : candidates) {
     if (summary.id == c.id || summary.stall) continue;
     const bool same = is_same_change(summary, c);
     // If none of the earlier regression was fixed, the same diff is a second, separate change.
-    if (same && summary.fix) return cases::get(context.store, summary.id);
-    if (nightlies::get(context.store, summary.affected.id).on_branch) continue;
+    if (same && summary.fix) return store::cases::get(context.store, summary.id);
+    if (store::nightlies::get(context.store, summary.affected.id).on_branch) continue;
     if (!was_force_pushed_away(context.store, summary.id)) continue;
-    Case earlier = cases::get(context.store, summary.id);
+    Case earlier = store::cases::get(context.store, summary.id);
     if (same || may_be_rebased(earlier, c, signals)) return earlier;
   }
   return std::nullopt;
 }
 
 // Replaces the earlier case's evidence with that of `c`, so that its issue shows the new landing.
-void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
+void take_new_landing(const tasks::EventContext& context, Case& earlier, const Case& c,
                       std::vector<Signal> signals) {
   stop_work_on(context, earlier);
   const auto is_covered = [&](const Signal& one) {
@@ -133,7 +133,7 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
   landed.duplicates = earlier.duplicates;
   // A duplicate that lands again gets its own issue back.
   if (earlier.duplicate_of)
-    inbox::add_once(context.store, event::CaseOutdated{earlier.duplicate_of->id});
+    store::inbox::add_once(context.store, store::event::CaseOutdated{earlier.duplicate_of->id});
   landed.explanation = {.code = c.explanation.code};
   // Do not report it as a revert, since it only reverts the earlier revert.
   if (landed.change) landed.change->reverted.reset();
@@ -145,9 +145,10 @@ void take_new_landing(const EventContext& context, Case& earlier, const Case& c,
     return move_to(context, landed, CaseState::Accepted, reason + ", and its waiver holds");
   }
   if (is_closed(earlier) && earlier.filed) {
-    outbox::add(context.store, {.kind = Message::Kind::Comment,
-                                .case_id = earlier.id,
-                                .text = render_returned(landed, earlier, context.config)});
+    store::outbox::add(context.store,
+                       {.kind = store::Message::Kind::Comment,
+                        .case_id = earlier.id,
+                        .text = report::render_returned(landed, earlier, context.config)});
   }
   if (c.state != CaseState::Explaining) return open_case(context, landed, reason);
   add_to_timeline(context, landed, reason);
@@ -211,7 +212,7 @@ bool gives_back_a_gain(const Case& undone, const Signal& loss, bool is_revert) {
 
 class Reconciler {
  public:
-  Reconciler(const EventContext& context, Case& c)
+  Reconciler(const tasks::EventContext& context, Case& c)
       : context_(context), store_(context.store), c_(c), own_(entry_for_case(context.store, c)) {}
 
   Reconciliation run() {
@@ -240,7 +241,7 @@ class Reconciler {
  private:
   Case& other(Id id) {
     const auto known = others_.find(id);
-    return known != others_.end() ? known->second : others_[id] = cases::get(store_, id);
+    return known != others_.end() ? known->second : others_[id] = store::cases::get(store_, id);
   }
 
   // A fix check may have measured a fix before any bisection named its commit, so an entry without
@@ -260,11 +261,12 @@ class Reconciler {
   }
 
   void load_change(const Signal& signal) {
-    const std::optional<StoredSeries> stored = series::find(store_, signal.series.key);
+    const std::optional<store::StoredSeries> stored =
+        store::series::find(store_, signal.series.key);
     SeriesChange& change = changes_.emplace_back(SeriesChange{signal});
     if (!stored) return;
     change.series = stored->id;
-    change.entries = ledger::of_series(store_, stored->id);
+    change.entries = store::ledger::of_series(store_, stored->id);
     for (const LedgerEntry& entry : change.entries) {
       if (is_same_entry(entry, change)) change.known = entry;
       if (entry.case_id != 0 && entry.case_id != c_.id) change.balances[entry.case_id] = entry;
@@ -340,7 +342,7 @@ class Reconciler {
       entry.cause = own_.cause;
       entry.nightly = own_.nightly;
       entry.position = own_.position;
-      ledger::save(store_, entry);
+      store::ledger::save(store_, entry);
     }
     if (!reason_.empty()) return;
     reason_ = entry.case_id == 0 ? "the ledger has this step already"
@@ -372,11 +374,11 @@ class Reconciler {
     // The factors of the entries must multiply to the step that was measured.
     if (fixes.empty() || 1 / rest.factor > 1 + change.signal.threshold) {
       rest.kind = change.credit.undecided ? StepKind::Fix : StepKind::Improvement;
-      ledger::add(store_, rest);
+      store::ledger::add(store_, rest);
     } else {
       fixes.back().factor *= rest.factor;
     }
-    for (const LedgerEntry& fix : fixes) ledger::add(store_, fix);
+    for (const LedgerEntry& fix : fixes) store::ledger::add(store_, fix);
     if (fixes.empty()) reason_ = "it fixes one of several regressions, and nothing tells which";
     return true;
   }
@@ -396,13 +398,13 @@ class Reconciler {
   // The cases that this commit reverts or fixes, on any testbed, and whether it is a revert.
   std::map<Id, bool> undone_cases() {
     std::map<Id, bool> undone;
-    for (const LedgerEntry& entry : ledger::of_cause(store_, own_.cause)) {
+    for (const LedgerEntry& entry : store::ledger::of_cause(store_, own_.cause)) {
       if (entry.kind != StepKind::Fix || entry.case_id == 0) continue;
       undone[entry.case_id] =
           link_between(c_, other(entry.case_id)) > OpenRegression::Link::SharedFiles;
     }
     if (!c_.change || !c_.change->reverted) return undone;
-    for (const LedgerEntry& entry : ledger::of_cause(store_, c_.change->reverted->sha)) {
+    for (const LedgerEntry& entry : store::ledger::of_cause(store_, c_.change->reverted->sha)) {
       if (entry.kind == StepKind::Regression && entry.case_id != 0) undone[entry.case_id] = true;
     }
     return undone;
@@ -431,7 +433,7 @@ class Reconciler {
   // Moves `new_signals` to an earlier case that has the same cause, or had it at an earlier
   // landing.
   void merge_into_earlier_case(std::vector<Signal>& new_signals) {
-    for (const LedgerEntry& entry : ledger::of_cause(store_, own_.cause)) {
+    for (const LedgerEntry& entry : store::ledger::of_cause(store_, own_.cause)) {
       if (entry.kind == StepKind::Fix || entry.case_id == 0 || entry.case_id == c_.id) continue;
       join(other(entry.case_id), std::exchange(new_signals, {}));
       reason_ = fmt::format("its culprit is that of case {}", entry.case_id);
@@ -476,8 +478,8 @@ class Reconciler {
     return Reconciliation::BookedElsewhere;
   }
 
-  const EventContext& context_;
-  Store& store_;
+  const tasks::EventContext& context_;
+  store::Store& store_;
   Case& c_;
   const LedgerEntry own_;
   std::vector<SeriesChange> changes_;
@@ -488,15 +490,15 @@ class Reconciler {
 
 }  // namespace
 
-Reconciliation reconcile_with_ledger(const EventContext& context, Case& c) {
+Reconciliation reconcile_with_ledger(const tasks::EventContext& context, Case& c) {
   return Reconciler(context, c).run();
 }
 
-void end_revert_test(const EventContext& context, Case& c, const Task& task) {
+void end_revert_test(const tasks::EventContext& context, Case& c, const Task& task) {
   const auto test = std::ranges::find(c.revert_tests, task.id, &RevertTest::task);
   test->task = 0;
   if (task.answer) test->rows = std::get<CompareAnswer>(*task.answer).rows;
-  cases::save(context.store, c);
+  store::cases::save(context.store, c);
 }
 
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision) {
@@ -508,4 +510,4 @@ std::optional<Revision> without_culprit(const Case& c, const Revision& revision)
   return reverted;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

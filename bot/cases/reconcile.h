@@ -14,7 +14,7 @@
 #include "bot/model/task.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 enum class Reconciliation {
   Waiting,          // Revert tests are running. Only a case in the state "explaining" waits.
@@ -22,12 +22,12 @@ enum class Reconciliation {
   NewChange,        // The case has new steps, which are booked, and it goes on.
 };
 
-Reconciliation reconcile_with_ledger(const EventContext& context, Case& c);
+Reconciliation reconcile_with_ledger(const tasks::EventContext& context, Case& c);
 // Stores the result of a task that is one of the case's revert tests.
-void end_revert_test(const EventContext& context, Case& c, const Task& task);
+void end_revert_test(const tasks::EventContext& context, Case& c, const Task& task);
 
 // `revision` with the case's culprit reverted. Unset unless the culprit is a single commit of the
 // project that a bisection found, and the revision is compiled.
 std::optional<Revision> without_culprit(const Case& c, const Revision& revision);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

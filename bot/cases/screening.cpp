@@ -18,7 +18,7 @@
 #include "bot/store/series.h"
 #include "bot/tasks/suite_cells.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 bool is_aggregate(const SeriesKey& key) { return is_derived(key) && !usage_of(key); }
@@ -32,46 +32,52 @@ bool may_contain(const SeriesKey& whole, const SeriesKey& part) {
 // An improvement of a series with an unfixed regression is followed up, explained or not, because
 // only its own bisection can credit the fix. It must end below the regressed level, though.
 // Otherwise it only undoes a later step that single benchmarks explained.
-bool may_fix_a_case(Store& store, Id series, const Signal& signal) {
-  if (signal.worse || std::ranges::count(ledger::regressed_series(store), series) == 0)
+bool may_fix_a_case(store::Store& store, Id series, const Signal& signal) {
+  if (signal.worse || std::ranges::count(store::ledger::regressed_series(store), series) == 0)
     return false;
-  return std::ranges::any_of(ledger::of_series(store, series), [&](const LedgerEntry& entry) {
-    if (!entry.is_outstanding()) return false;
-    const std::vector<Point> regressed =
-        series::points(store, series, {.from = entry.position, .count = 1, .earliest = true});
-    return regressed.empty() || !regressed[0].value || !signal.after ||
-           *signal.after < *regressed[0].value * (1 - signal.threshold / 2);
-  });
+  return std::ranges::any_of(
+      store::ledger::of_series(store, series), [&](const LedgerEntry& entry) {
+        if (!entry.is_outstanding()) return false;
+        const std::vector<Point> regressed = store::series::points(
+            store, series, {.from = entry.position, .count = 1, .earliest = true});
+        return regressed.empty() || !regressed[0].value || !signal.after ||
+               *signal.after < *regressed[0].value * (1 - signal.threshold / 2);
+      });
 }
 
 // Whether a rerun of the series is so costly that only a change beyond doubt is raised at once.
-bool waits_for_evidence(const WatchedSeries& watched) {
+bool waits_for_evidence(const store::WatchedSeries& watched) {
   return watched.stored.detector_state.runs_whole_suite &&
          !needs_whole_suite(watched.stored.series.key);
 }
 
 class NightlyScreen {
  public:
-  NightlyScreen(const EventContext& context, const Nightly& nightly, const std::string& testbed)
+  NightlyScreen(const tasks::EventContext& context, const Nightly& nightly,
+                const std::string& testbed)
       : context_(context),
         nightly_(nightly),
-        all_(watched_series(context.config, series::on_testbed(context.store, testbed))) {}
+        all_(store::watched_series(context.config,
+                                   store::series::on_testbed(context.store, testbed))) {}
 
-  const std::vector<WatchedSeries>& all() const { return all_; }
+  const std::vector<store::WatchedSeries>& all() const { return all_; }
 
   // Treats the changes that other cases are still confirming as real. They are then not raised
   // twice, but a further change in the same series is raised.
   void assume_pending_confirmed(Id except_case = 0) {
-    const std::vector<Case> pending = cases::in_states(context_.store, {CaseState::Confirming});
+    const std::vector<Case> pending =
+        store::cases::in_states(context_.store, {CaseState::Confirming});
     if (pending.empty()) return;
     std::map<SeriesKey, DetectorState*> states;
-    for (WatchedSeries& one : all_) states[one.stored.series.key] = &one.stored.detector_state;
+    for (store::WatchedSeries& one : all_)
+      states[one.stored.series.key] = &one.stored.detector_state;
     for (const Case& c : pending) {
-      if (c.id == except_case || !nightlies::get(context_.store, c.affected.id).on_branch) continue;
+      if (c.id == except_case || !store::nightlies::get(context_.store, c.affected.id).on_branch)
+        continue;
       for (const Signal& signal : c.signals) {
         const auto found = states.find(signal.series.key);
         if (found == states.end()) continue;
-        record_signal_outcome(*found->second, signal, c.affected.position);
+        analysis::record_signal_outcome(*found->second, signal, c.affected.position);
         suspect(signal.series.key);
       }
     }
@@ -80,12 +86,12 @@ class NightlyScreen {
   void suspect(const SeriesKey& key) { suspected_.insert(key); }
 
   // Whether the series has changed since that position, or is suspected of it.
-  bool has_changed(const WatchedSeries& watched, std::int64_t since) const {
+  bool has_changed(const store::WatchedSeries& watched, std::int64_t since) const {
     return watched.stored.detector_state.baseline > since ||
            suspected_.contains(watched.stored.series.key);
   }
 
-  std::optional<Detection> examine(const WatchedSeries& watched) const {
+  std::optional<Detection> examine(const store::WatchedSeries& watched) const {
     const auto& [id, series, state] = watched.stored;
     const std::vector<Point>& window = window_of(watched);
     if (window.empty() || window.back().nightly != nightly_.id) return std::nullopt;
@@ -94,14 +100,15 @@ class NightlyScreen {
     if (usage_of(series.key) && state.baseline == nightly_.position) {
       return examine_across_benchmark_change(watched);
     }
-    const std::optional<SuspectedChange> broad = detect_broad_step(watched);
-    const std::optional<SuspectedChange> found = broad ? broad : detect(watched, window);
+    const std::optional<analysis::SuspectedChange> broad = detect_broad_step(watched);
+    const std::optional<analysis::SuspectedChange> found = broad ? broad : detect(watched, window);
     if (!found || (found->after && series.better == Better::Unknown)) return std::nullopt;
     const double threshold = threshold_at(series.key, watched.threshold, found->before);
     const bool worse =
-        !found->after ||
-        verdict_for_move(series.better, *found->after - found->before) == Verdict::Regressed;
-    if (usage_of(series.key) && !passes(relative_move(found->before, *found->after), threshold)) {
+        !found->after || analysis::verdict_for_move(series.better, *found->after - found->before) ==
+                             Verdict::Regressed;
+    if (usage_of(series.key) &&
+        !analysis::passes(analysis::relative_move(found->before, *found->after), threshold)) {
       return std::nullopt;
     }
     return Detection{{.series = series,
@@ -110,28 +117,31 @@ class NightlyScreen {
                       .worse = worse,
                       .before = found->before,
                       .after = found->after,
-                      .noise = estimate_noise(window, state, watched.threshold).usual},
+                      .noise = analysis::estimate_noise(window, state, watched.threshold).usual},
                      found->against.nightly,
                      found->clarity,
                      broad.has_value()};
   }
 
   // A regression that showed by the previous night, and was waiting for more evidence.
-  std::optional<Detection> waiting_regression(const WatchedSeries& watched) const {
+  std::optional<Detection> waiting_regression(const store::WatchedSeries& watched) const {
     // In thresholds. On most nights, noise moves some series by less than this.
     constexpr double kWorthARerun = 1.5;
     const auto& [id, series, state] = watched.stored;
     const std::span<const Point> window = window_of(watched);
-    if (!waits_for_evidence(watched) || is_ephemeral(context_.config, series.key.testbed) ||
+    if (!waits_for_evidence(watched) || tasks::is_ephemeral(context_.config, series.key.testbed) ||
         window.size() < 2 || window.back().nightly != nightly_.id || !window.back().value) {
       return std::nullopt;
     }
     const std::span<const Point> earlier = window.first(window.size() - 1);
-    const std::optional<SuspectedChange> found = detect_change(earlier, state, watched.threshold);
+    const std::optional<analysis::SuspectedChange> found =
+        analysis::detect_change(earlier, state, watched.threshold);
     if (!found || !found->after || found->kind != SignalKind::Step ||
-        verdict_for_move(series.better, *found->after - found->before) != Verdict::Regressed ||
-        !passes(relative_move(found->before, *found->after), kWorthARerun * watched.threshold) ||
-        is_beyond_doubt(*found, earlier, state, watched.threshold)) {
+        analysis::verdict_for_move(series.better, *found->after - found->before) !=
+            Verdict::Regressed ||
+        !analysis::passes(analysis::relative_move(found->before, *found->after),
+                          kWorthARerun * watched.threshold) ||
+        analysis::is_beyond_doubt(*found, earlier, state, watched.threshold)) {
       return std::nullopt;
     }
     return Detection{{.series = series,
@@ -144,13 +154,13 @@ class NightlyScreen {
 
   // Returns whether the changes of single benchmarks explain that of a geometric mean or a tail. If
   // none of those is still in doubt, its new level is accepted.
-  bool absorb(const WatchedSeries& whole, const Detection& found) const {
+  bool absorb(const store::WatchedSeries& whole, const Detection& found) const {
     const Signal& signal = found.signal;
     if (may_fix_a_case(context_.store, whole.stored.id, signal)) return false;
-    const std::int64_t since = nightlies::get(context_.store, found.base).position;
+    const std::int64_t since = store::nightlies::get(context_.store, found.base).position;
     std::vector<Comparison> parts;
     bool in_doubt = false;
-    for (const WatchedSeries& part : all_) {
+    for (const store::WatchedSeries& part : all_) {
       if (!may_contain(signal.series.key, part.stored.series.key)) continue;
       Comparison& row = parts.emplace_back(Comparison{.series = part.stored.series,
                                                       .before = value_at(part, since),
@@ -160,46 +170,51 @@ class NightlyScreen {
         const double ratio = *signal.after / *signal.before;
         row.after = *row.before * (row.series.better == Better::Lower ? ratio : 1 / ratio);
       }
-      row.change = relative_move(*row.before, *row.after);
+      row.change = analysis::relative_move(*row.before, *row.after);
       in_doubt |= suspected_.contains(row.series.key);
     }
     const Comparison row{.series = signal.series, .before = signal.before, .after = signal.after};
-    if (!seems_explained(row, signal.threshold, parts)) return false;
+    if (!analysis::seems_explained(row, signal.threshold, parts)) return false;
     if (!in_doubt) {
       DetectorState state = whole.stored.detector_state;
-      accept_change(state, nightly_.position);
-      series::set_detector_state(context_.store, whole.stored.id, state);
+      analysis::accept_change(state, nightly_.position);
+      store::series::set_detector_state(context_.store, whole.stored.id, state);
     }
     return true;
   }
 
  private:
-  const std::vector<Point>& window_of(const WatchedSeries& watched) const {
+  const std::vector<Point>& window_of(const store::WatchedSeries& watched) const {
     const auto [window, is_new] = windows_.try_emplace(watched.stored.id);
-    if (is_new) window->second = detection_window(context_.store, watched, nightly_.position);
+    if (is_new)
+      window->second = store::detection_window(context_.store, watched, nightly_.position);
     return window->second;
   }
 
-  std::optional<SuspectedChange> detect(const WatchedSeries& watched,
-                                        std::span<const Point> window) const {
+  std::optional<analysis::SuspectedChange> detect(const store::WatchedSeries& watched,
+                                                  std::span<const Point> window) const {
     const auto& [id, series, state] = watched.stored;
     double threshold = watched.threshold;
     if (series_kind(series.key) == SeriesKind::Geomean) {
       // Its rerun takes the whole suite, so a change must always stand out from the usual jumps.
-      threshold = estimate_noise(window, state, kLeastGeomeanShare * threshold).smallest_change;
+      threshold = analysis::estimate_noise(window, state, analysis::kLeastGeomeanShare * threshold)
+                      .smallest_change;
     }
-    if (is_ephemeral(context_.config, series.key.testbed)) {
-      return detect_chained_change(window, state, threshold);
+    if (tasks::is_ephemeral(context_.config, series.key.testbed)) {
+      return analysis::detect_chained_change(window, state, threshold);
     }
-    const std::optional<SuspectedChange> found = detect_change(window, state, threshold);
+    const std::optional<analysis::SuspectedChange> found =
+        analysis::detect_change(window, state, threshold);
     const bool can_wait = found && waits_for_evidence(watched);
-    return can_wait && !is_beyond_doubt(*found, window, state, threshold) ? std::nullopt : found;
+    return can_wait && !analysis::is_beyond_doubt(*found, window, state, threshold) ? std::nullopt
+                                                                                    : found;
   }
 
   // A usage starts a new baseline when its suite's benchmarks change (bot/nightly/recording.cpp).
   // If it has moved, a rerun of the benchmarks that both builds have tells whether the code is the
   // cause. That takes a suite that can filter.
-  std::optional<Detection> examine_across_benchmark_change(const WatchedSeries& watched) const {
+  std::optional<Detection> examine_across_benchmark_change(
+      const store::WatchedSeries& watched) const {
     const auto& [id, series, state] = watched.stored;
     if (state.runs_whole_suite || std::ranges::count(state.explained, nightly_.position) > 0) {
       return std::nullopt;
@@ -211,7 +226,7 @@ class NightlyScreen {
     const double before = *previous.value;
     const double after = *points.back().value;
     const double threshold = threshold_at(series.key, watched.threshold, std::min(before, after));
-    if (!passes(relative_move(before, after), threshold)) return std::nullopt;
+    if (!analysis::passes(analysis::relative_move(before, after), threshold)) return std::nullopt;
     return Detection{.signal = {.series = series,
                                 .threshold = threshold,
                                 .worse = after > before,
@@ -221,42 +236,46 @@ class NightlyScreen {
   }
 
   // A step of the median benchmark, if `watched` is a geometric mean.
-  std::optional<SuspectedChange> detect_broad_step(const WatchedSeries& watched) const {
+  std::optional<analysis::SuspectedChange> detect_broad_step(
+      const store::WatchedSeries& watched) const {
     const SeriesKey& key = watched.stored.series.key;
     if (series_kind(key) != SeriesKind::Geomean) return std::nullopt;
-    std::vector<TimingHistory> benchmarks;
-    for (const WatchedSeries& part : all_) {
+    std::vector<analysis::TimingHistory> benchmarks;
+    for (const store::WatchedSeries& part : all_) {
       const Series& series = part.stored.series;
-      if (may_contain(key, series.key) && is_speed(series) && series.better != Better::Unknown) {
+      if (may_contain(key, series.key) && analysis::is_speed(series) &&
+          series.better != Better::Unknown) {
         benchmarks.push_back({series.better, window_of(part)});
       }
     }
     const std::span<const Point> window = window_of(watched);
-    const std::optional<SuspectedChange> found =
-        detect(watched, median_index(window.last(std::min(window.size(), kRecentPoints)),
-                                     watched.stored.detector_state.baseline, benchmarks));
+    const std::optional<analysis::SuspectedChange> found =
+        detect(watched,
+               analysis::median_index(window.last(std::min(window.size(), analysis::kRecentPoints)),
+                                      watched.stored.detector_state.baseline, benchmarks));
     // The index lacks the points at the baseline, from which a creep is measured.
     return found && found->kind == SignalKind::Step ? found : std::nullopt;
   }
 
-  std::optional<double> value_at(const WatchedSeries& watched, std::int64_t position) const {
-    const std::vector<Point> points = joined_points(context_.store, watched, {position, position});
+  std::optional<double> value_at(const store::WatchedSeries& watched, std::int64_t position) const {
+    const std::vector<Point> points =
+        store::joined_points(context_.store, watched, {position, position});
     return points.empty() ? std::nullopt : points.back().value;
   }
 
-  const EventContext& context_;
+  const tasks::EventContext& context_;
   const Nightly& nightly_;
-  std::vector<WatchedSeries> all_;
+  std::vector<store::WatchedSeries> all_;
   std::set<SeriesKey> suspected_;  // Those with a change that is not confirmed or dismissed yet.
   mutable std::map<Id, std::vector<Point>> windows_;  // By series, once read.
 };
 
 // Removes the confirmed signals that the reruns of single benchmarks explain. A benchmark counts
 // only if its own change is followed up, or the two changes would both be lost.
-void drop_explained_signals(const EventContext& context, Case& c, const NightlyScreen& screen,
-                            std::vector<Comparison> rows) {
-  std::map<SeriesKey, const WatchedSeries*> watched;
-  for (const WatchedSeries& one : screen.all()) watched[one.stored.series.key] = &one;
+void drop_explained_signals(const tasks::EventContext& context, Case& c,
+                            const NightlyScreen& screen, std::vector<Comparison> rows) {
+  std::map<SeriesKey, const store::WatchedSeries*> watched;
+  for (const store::WatchedSeries& one : screen.all()) watched[one.stored.series.key] = &one;
   std::set<SeriesKey> compared;
   for (const Comparison& row : rows) compared.insert(row.series.key);
   for (const Signal& signal : c.signals) {  // After a sweep, `rows` lacks the first signals.
@@ -273,26 +292,26 @@ void drop_explained_signals(const EventContext& context, Case& c, const NightlyS
     return is_aggregate(signal.series.key) && signal.cause == SignalCause::Pending &&
            signal.rerun && found != watched.end() &&
            !may_fix_a_case(context.store, found->second->stored.id, signal) &&
-           is_explained(*signal.rerun, signal.threshold, rows);
+           analysis::is_explained(*signal.rerun, signal.threshold, rows);
   });
 }
 
 }  // namespace
 
-std::vector<Detection> screen_nightly(const EventContext& context, const Nightly& nightly,
+std::vector<Detection> screen_nightly(const tasks::EventContext& context, const Nightly& nightly,
                                       const std::string& testbed) {
   NightlyScreen screen(context, nightly, testbed);
   screen.assume_pending_confirmed();
-  std::vector<std::pair<const WatchedSeries*, Detection>> found;
-  for (const WatchedSeries& watched : screen.all()) {
+  std::vector<std::pair<const store::WatchedSeries*, Detection>> found;
+  for (const store::WatchedSeries& watched : screen.all()) {
     if (std::optional<Detection> one = screen.examine(watched)) {
       screen.suspect(watched.stored.series.key);
       found.emplace_back(&watched, *std::move(one));
     }
   }
   // If the machine has changed, new baselines would hide the regressions that are still waiting.
-  if (is_broad_move(found.size(), screen.all().size())) {
-    for (const WatchedSeries& watched : screen.all()) {
+  if (analysis::is_broad_move(found.size(), screen.all().size())) {
+    for (const store::WatchedSeries& watched : screen.all()) {
       std::optional<Detection> waiting = screen.waiting_regression(watched);
       if (!waiting) continue;
       std::erase_if(found, [&](const auto& one) { return one.first == &watched; });
@@ -311,18 +330,19 @@ std::vector<Detection> screen_nightly(const EventContext& context, const Nightly
   return detections;
 }
 
-void absorb_explained_changes(const EventContext& context, Case& c, std::vector<Comparison> rows) {
+void absorb_explained_changes(const tasks::EventContext& context, Case& c,
+                              std::vector<Comparison> rows) {
   const auto is_real = [](const Signal& signal) {
     return signal.cause == SignalCause::Pending || signal.cause == SignalCause::Environment;
   };
   if (std::ranges::none_of(c.signals, is_real) ||
-      !nightlies::get(context.store, c.affected.id).on_branch) {
+      !store::nightlies::get(context.store, c.affected.id).on_branch) {
     return;
   }
   NightlyScreen screen(context, c.affected, c.testbed);
   screen.assume_pending_confirmed(c.id);
   drop_explained_signals(context, c, screen, std::move(rows));
-  for (const WatchedSeries& watched : screen.all()) {
+  for (const store::WatchedSeries& watched : screen.all()) {
     const SeriesKey& key = watched.stored.series.key;
     const auto is_part = [&](const Signal& signal) { return may_contain(key, signal.series.key); };
     if (!is_aggregate(key) || std::ranges::none_of(c.signals, is_part)) continue;
@@ -332,4 +352,4 @@ void absorb_explained_changes(const EventContext& context, Case& c, std::vector<
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -8,7 +8,7 @@
 #include "bot/model/case.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 struct Detection {
   Signal signal;
@@ -22,12 +22,13 @@ struct Detection {
 
 // Regressions first, and then the clearest. A geometric mean or a tail is left out if changes of
 // single benchmarks explain its own (bot/analysis/aggregates.h).
-std::vector<Detection> screen_nightly(const EventContext& context, const Nightly& nightly,
+std::vector<Detection> screen_nightly(const tasks::EventContext& context, const Nightly& nightly,
                                       const std::string& testbed);
 
 // Call it once a case's signals are confirmed or dismissed. Starts a new baseline for each
 // geometric mean and tail whose change they explain, and removes it from the case's signals. `rows`
 // are those of the confirmation.
-void absorb_explained_changes(const EventContext& context, Case& c, std::vector<Comparison> rows);
+void absorb_explained_changes(const tasks::EventContext& context, Case& c,
+                              std::vector<Comparison> rows);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -21,10 +21,10 @@
 #include "core/base/codec.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
-void close_by_hand(const EventContext& context, Case& c, CaseState state,
+void close_by_hand(const tasks::EventContext& context, Case& c, CaseState state,
                    const std::string& reason) {
   stop_work_on(context, c);
   book_own_steps(context.store, c);
@@ -34,25 +34,25 @@ void close_by_hand(const EventContext& context, Case& c, CaseState state,
 }
 
 // The waived level becomes the baseline, so any further regression gets a case of its own.
-void add_to_waiver(const EventContext& context, Case& c, std::span<const Signal> signals) {
+void add_to_waiver(const tasks::EventContext& context, Case& c, std::span<const Signal> signals) {
   for (const Signal& signal : signals) {
     if (signal.rerun) c.waiver->sizes.push_back(*signal.rerun);
-    if (const auto stored = series::find(context.store, signal.series.key)) {
-      series::raise_baseline(context.store, stored->id, c.affected.position);
+    if (const auto stored = store::series::find(context.store, signal.series.key)) {
+      store::series::raise_baseline(context.store, stored->id, c.affected.position);
     }
   }
 }
 
 }  // namespace
 
-void accept_case(const EventContext& context, Case& c, const std::string& who,
+void accept_case(const tasks::EventContext& context, Case& c, const std::string& who,
                  const std::string& reason) {
   c.waiver = Waiver{who, reason, context.now};
   add_to_waiver(context, c, own_regressions(c));
   close_by_hand(context, c, CaseState::Accepted, fmt::format("waived by {}: {}", who, reason));
 }
 
-void accept_in_part(const EventContext& context, Case& c, const std::string& who,
+void accept_in_part(const tasks::EventContext& context, Case& c, const std::string& who,
                     const std::string& reason, std::span<const Signal> signals) {
   Waiver waiver{.who = who, .reason = reason, .time = context.now, .partial = true};
   if (c.waiver) {
@@ -70,19 +70,20 @@ void accept_in_part(const EventContext& context, Case& c, const std::string& who
   }
 }
 
-void mark_as_noise(const EventContext& context, Case& c, const std::string& who) {
+void mark_as_noise(const tasks::EventContext& context, Case& c, const std::string& who) {
   close_by_hand(context, c, CaseState::Noise, fmt::format("{} called it noise", who));
 }
 
-void reopen_case(const EventContext& context, Case& c, const std::string& reason) {
+void reopen_case(const tasks::EventContext& context, Case& c, const std::string& reason) {
   c.claim.reset();
   c.waiver.reset();
   c.dismissal.reset();
   move_to(context, c, CaseState::Open, reason);
 }
 
-void waive_in_advance(const EventContext& context, std::int64_t pull_request, Waiver waiver) {
-  if (std::optional<Waiver> earlier = waivers::find(context.store, pull_request)) {
+void waive_in_advance(const tasks::EventContext& context, std::int64_t pull_request,
+                      Waiver waiver) {
+  if (std::optional<Waiver> earlier = store::waivers::find(context.store, pull_request)) {
     if (earlier->time > waiver.time) std::swap(*earlier, waiver);
     const bool same_head = earlier->head == waiver.head;
     std::set<SeriesKey> named;
@@ -94,13 +95,13 @@ void waive_in_advance(const EventContext& context, std::int64_t pull_request, Wa
     waiver.any_size = waiver.any_size || (same_head && earlier->any_size);
     waiver.partial = waiver.partial || earlier->partial;
   }
-  waivers::set(context.store, pull_request, waiver);
+  store::waivers::set(context.store, pull_request, waiver);
 }
 
-std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c) {
+std::optional<Waiver> find_advance_waiver(const tasks::EventContext& context, const Case& c) {
   if (!has_single_culprit(c) || !c.people.pull_request || !has_people_of_the_project(*c.culprit))
     return {};
-  std::optional<Waiver> waiver = waivers::find(context.store, *c.people.pull_request);
+  std::optional<Waiver> waiver = store::waivers::find(context.store, *c.people.pull_request);
   if (!waiver) return {};
   const bool same_head = waiver->head == c.people.pull_request_head;
   if (!same_head) std::erase_if(waiver->sizes, is_unmeasured);
@@ -129,8 +130,9 @@ bool covers(const Waiver& waiver, const Signal& signal) {
 }
 
 bool is_unmeasured(const Comparison& row) {
-  return row.series.key.name.empty() || (row.verdict == Verdict::Inconclusive &&
-                                         (!row.change || row.rounds < kInterimAnalyses.front()));
+  return row.series.key.name.empty() ||
+         (row.verdict == Verdict::Inconclusive &&
+          (!row.change || row.rounds < analysis::kInterimAnalyses.front()));
 }
 
 bool is_no_worse(const Comparison& waived, const Comparison& now, double threshold) {
@@ -145,23 +147,24 @@ bool is_no_worse(const Comparison& waived, const Comparison& now, double thresho
 namespace {
 
 // Only the cause changes. Sizes, positions and partial fixes were measured, and still hold.
-void rename_cause(Store& store, const Case& c, const std::string& from, const std::string& to) {
-  for (const LedgerEntry& balance : ledger::balances(store, c.id)) {
-    for (LedgerEntry entry : ledger::of_series(store, balance.series)) {
+void rename_cause(store::Store& store, const Case& c, const std::string& from,
+                  const std::string& to) {
+  for (const LedgerEntry& balance : store::ledger::balances(store, c.id)) {
+    for (LedgerEntry entry : store::ledger::of_series(store, balance.series)) {
       if (entry.case_id != c.id || entry.kind == StepKind::Fix) continue;
       if (!entry.cause.empty() && entry.cause != from) continue;
       entry.cause = to;
-      ledger::save(store, entry);
+      store::ledger::save(store, entry);
     }
   }
 }
 
-std::optional<Case> open_case_that_blames(Store& store, const std::string& sha, Id except) {
-  for (const LedgerEntry& entry : ledger::of_cause(store, sha)) {
+std::optional<Case> open_case_that_blames(store::Store& store, const std::string& sha, Id except) {
+  for (const LedgerEntry& entry : store::ledger::of_cause(store, sha)) {
     if (entry.kind != StepKind::Regression || entry.case_id == 0 || entry.case_id == except)
       continue;
-    Case other = cases::get(store, entry.case_id);
-    if (other.duplicate_of) other = cases::get(store, other.duplicate_of->id);
+    Case other = store::cases::get(store, entry.case_id);
+    if (other.duplicate_of) other = store::cases::get(store, other.duplicate_of->id);
     if (other.id != except && other.state == CaseState::Open && other.filed &&
         blames_a_commit(other)) {
       return other;
@@ -184,7 +187,7 @@ const Culprit* candidates_of(const Case& c) {
   return same_builds == found.end() ? nullptr : &*same_builds;
 }
 
-void name_culprit(const EventContext& context, Case& c, const Culprit& culprit,
+void name_culprit(const tasks::EventContext& context, Case& c, const Culprit& culprit,
                   const ChangeFacts& change) {
   const Commit& commit = culprit.commits.front();
   rename_cause(context.store, c, entry_for_case(context.store, c).cause, commit.sha);
@@ -195,7 +198,7 @@ void name_culprit(const EventContext& context, Case& c, const Culprit& culprit,
     signal.commit = commit.sha;
   }
   // Answers about a commit that was named earlier must not call that commit's people.
-  lookups::remove_owned_by(context.store, {Owner::Kind::Case, c.id});
+  store::lookups::remove_owned_by(context.store, {Owner::Kind::Case, c.id});
   c.culprit = culprit;
   c.change = change;
   c.people = {};
@@ -208,15 +211,15 @@ void name_culprit(const EventContext& context, Case& c, const Culprit& culprit,
   if (std::optional<Case> other = open_case_that_blames(context.store, commit.sha, c.id)) {
     return join_cases(context, c, *other, culprit.named_by + " named the same culprit");
   }
-  ask_for_people(context, c, lookups::RetryPolicy::Long);
+  ask_for_people(context, c, store::lookups::RetryPolicy::Long);
   ask_for_original(context, c);
 }
 
-std::optional<std::string> named_candidate(Store& store, const Culprit& candidates) {
+std::optional<std::string> named_candidate(store::Store& store, const Culprit& candidates) {
   for (const Commit& commit : candidates.commits) {
-    for (const LedgerEntry& entry : ledger::of_cause(store, commit.sha)) {
+    for (const LedgerEntry& entry : store::ledger::of_cause(store, commit.sha)) {
       if (entry.kind == StepKind::Fix || entry.case_id == 0) continue;
-      const std::optional<Culprit> known = cases::get(store, entry.case_id).culprit;
+      const std::optional<Culprit> known = store::cases::get(store, entry.case_id).culprit;
       if (known && !known->named_by.empty()) return commit.sha;
     }
   }
@@ -238,22 +241,23 @@ void forget_named_culprit(Case& c) {
 namespace {
 
 // The fix of the case or of a duplicate that was entered in the ledger last.
-std::optional<Fix> latest_fix(Store& store, const Case& c) {
+std::optional<Fix> latest_fix(store::Store& store, const Case& c) {
   LedgerEntry latest{.case_id = c.id};
   for (const Id id : tracked_cases(c)) {
-    for (const LedgerEntry& balance : ledger::balances(store, id)) {
+    for (const LedgerEntry& balance : store::ledger::balances(store, id)) {
       if (balance.kind == StepKind::Fix && balance.id > latest.id) latest = balance;
     }
   }
-  return latest.case_id == c.id ? c.fix : cases::get(store, latest.case_id).fix;
+  return latest.case_id == c.id ? c.fix : store::cases::get(store, latest.case_id).fix;
 }
 
 }  // namespace
 
-void join_cases(const EventContext& context, Case& duplicate, Case& kept, const std::string& why) {
+void join_cases(const tasks::EventContext& context, Case& duplicate, Case& kept,
+                const std::string& why) {
   const RelatedCase target{kept.id, kept.issue};
   for (const Duplicate& earlier : std::exchange(duplicate.duplicates, {})) {
-    Case moved = cases::get(context.store, earlier.source.id);
+    Case moved = store::cases::get(context.store, earlier.source.id);
     if (!moved.duplicate_of || moved.duplicate_of->id != duplicate.id) continue;
     moved.duplicate_of = target;
     add_to_timeline(context, moved, fmt::format("case {} tracks it now", kept.id));
@@ -267,27 +271,27 @@ void join_cases(const EventContext& context, Case& duplicate, Case& kept, const 
   std::erase_if(kept.duplicates, [&](const auto& one) { return one.source.id == duplicate.id; });
   kept.duplicates.push_back({.source = {duplicate.id, duplicate.issue}});
   refresh_balances(context.store, kept);
-  outbox::add(context.store, {.kind = Message::Kind::Comment,
-                              .case_id = kept.id,
-                              .text = render_joined(kept.duplicates.back())});
+  store::outbox::add(context.store, {.kind = store::Message::Kind::Comment,
+                                     .case_id = kept.id,
+                                     .text = report::render_joined(kept.duplicates.back())});
   add_to_timeline(context, kept, fmt::format("case {} has joined it: {}", duplicate.id, why));
 }
 
-void refresh_duplicates(Store& store, Case& c) {
+void refresh_duplicates(store::Store& store, Case& c) {
   for (const Duplicate& known : std::exchange(c.duplicates, {})) {
-    Case other = cases::get(store, known.source.id);
+    Case other = store::cases::get(store, known.source.id);
     if (!other.duplicate_of || other.duplicate_of->id != c.id) continue;
     Duplicate& duplicate = c.duplicates.emplace_back(Duplicate{.source = {other.id, other.issue}});
     if (blames_a_commit(other)) duplicate.commit = other.culprit->commits.front().sha;
     // Without a balance, as for `unstable_build`, there is nothing that could ever be fixed.
-    if (ledger::balances(store, other.id).empty()) continue;
+    if (store::ledger::balances(store, other.id).empty()) continue;
     refresh_balances(store, other);
     duplicate.regressions = own_regressions(other);
     std::erase_if(duplicate.regressions, [&](const Signal& one) { return is_waived(other, one); });
   }
 }
 
-void follow_duplicates(const EventContext& context, Case& c) {
+void follow_duplicates(const tasks::EventContext& context, Case& c) {
   const std::string before = encode(c);
   const CaseState state = refresh_balances(context.store, c);
   if (encode(c) == before) return;
@@ -321,4 +325,4 @@ std::vector<Id> tracked_cases(const Case& c) {
   return ids;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

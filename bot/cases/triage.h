@@ -13,25 +13,25 @@
 #include "bot/store/store.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 
 // Accepting a regression, marking it as noise, and reopening it. `who` is a login without its "@".
 // None of these functions posts a comment.
 
 // Waives all of the case's regressions at their measured sizes, and closes it.
-void accept_case(const EventContext& context, Case& c, const std::string& who,
+void accept_case(const tasks::EventContext& context, Case& c, const std::string& who,
                  const std::string& reason);
 // Waives only these regressions. The case stays open while any other is unfixed.
-void accept_in_part(const EventContext& context, Case& c, const std::string& who,
+void accept_in_part(const tasks::EventContext& context, Case& c, const std::string& who,
                     const std::string& reason, std::span<const Signal> signals);
-void mark_as_noise(const EventContext& context, Case& c, const std::string& who);
-void reopen_case(const EventContext& context, Case& c, const std::string& reason);
+void mark_as_noise(const tasks::EventContext& context, Case& c, const std::string& who);
+void reopen_case(const tasks::EventContext& context, Case& c, const std::string& reason);
 // Adds to the pull request's waiver, which holds for its checks and for the case that it will cause
 // once it is merged. Where both name a series, the later waiver's size counts.
-void waive_in_advance(const EventContext& context, std::int64_t pull_request, Waiver waiver);
+void waive_in_advance(const tasks::EventContext& context, std::int64_t pull_request, Waiver waiver);
 
 // The waiver of the culprit's pull request, if it covers all of the case's regressions.
-std::optional<Waiver> find_advance_waiver(const EventContext& context, const Case& c);
+std::optional<Waiver> find_advance_waiver(const tasks::EventContext& context, const Case& c);
 // Whether the signal is no larger than what was waived for its series. If the waiver has no size
 // from its testbed, that of another testbed counts.
 bool covers(const Waiver& waiver, const Signal& signal);
@@ -53,11 +53,11 @@ const Culprit* candidates_of(const Case& c);
 
 // Makes `culprit` the open case's culprit, in the ledger too, and calls its people. If it already
 // has an open issue, the case becomes a duplicate of that one.
-void name_culprit(const EventContext& context, Case& c, const Culprit& culprit,
+void name_culprit(const tasks::EventContext& context, Case& c, const Culprit& culprit,
                   const ChangeFacts& change);
 
 // The candidate that a person has named in some case, which is then the cause of all their steps.
-std::optional<std::string> named_candidate(Store& store, const Culprit& candidates);
+std::optional<std::string> named_candidate(store::Store& store, const Culprit& candidates);
 
 // Takes back a named culprit, for a bisection that has found one. It does not save the case.
 void forget_named_culprit(Case& c);
@@ -75,12 +75,13 @@ void forget_named_culprit(Case& c);
 
 // Closes `duplicate`, and adds it and its own duplicates to `kept`. Both must be open. `why` is
 // plain text, for the timelines.
-void join_cases(const EventContext& context, Case& duplicate, Case& kept, const std::string& why);
+void join_cases(const tasks::EventContext& context, Case& duplicate, Case& kept,
+                const std::string& why);
 
 // Brings `c.duplicates` up to date with the ledger, and drops those that were reopened.
-void refresh_duplicates(Store& store, Case& c);
+void refresh_duplicates(store::Store& store, Case& c);
 // Called when one of the case's duplicates has changed. It closes or reopens the case if need be.
-void follow_duplicates(const EventContext& context, Case& c);
+void follow_duplicates(const tasks::EventContext& context, Case& c);
 
 // "#12", or "case 3" if it has no issue.
 std::string name_for_people(const RelatedCase& other);
@@ -91,4 +92,4 @@ std::optional<RelatedCase> standing_duplicate(const Case& c);
 // The case's id, followed by those of its duplicates.
 std::vector<Id> tracked_cases(const Case& c);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

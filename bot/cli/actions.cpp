@@ -29,7 +29,7 @@
 #include "core/model/job.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 
 // `event`: the subcommand that a GitHub Actions job runs. It restores the state, handles the job's
 // event (see bot/actions/event_handlers.h), and reports the outcome to the Actions runner.
@@ -138,7 +138,7 @@ void print_json(const actions::WorkflowJob& job, const JobOutcome& outcome) {
          {"issue", c.issue ? Json(c.issue->number) : Json()}});
   }
   if (outcome.comparison) {
-    json["comparison"] = comparison_as_json(*outcome.comparison);
+    json["comparison"] = report::comparison_as_json(*outcome.comparison);
   }
   // The escape leaves the JSON's value unchanged, and keeps the Actions runner from reading "##["
   // as a workflow command.
@@ -174,7 +174,8 @@ ExitStatus run_in_job(const EventArguments& options, const CommonOptions& common
   } catch (const std::exception& failure) {
     if (!job.event.empty()) {
       console.annotate({Severity::Error, "perfsheriff", failure.what()});
-      console.add_summary("## perfsheriff failed\n\n" + markdown::fenced("", failure.what()));
+      console.add_summary("## perfsheriff failed\n\n" +
+                          report::markdown::fenced("", failure.what()));
     }
     throw Error(error_kind(failure), actions::neutralize_commands(failure.what()));
   }
@@ -209,14 +210,15 @@ std::string require_job_variable(const char* name) {
   throw bad_input("{} is not set. fetch-job is a step of the workflow perfsheriff-job.yml", name);
 }
 
-DispatchPayload read_dispatch_payload() {
+executors::DispatchPayload read_dispatch_payload() {
   const std::string file = require_job_variable("GITHUB_EVENT_PATH");
-  return decode_payload(github::text_at(parse_json(read_file(file), file), "/inputs/job"));
+  return executors::decode_payload(
+      github::text_at(parse_json(read_file(file), file), "/inputs/job"));
 }
 
 // The job's token works only over HTTPS. git's `insteadOf` also applies to the URLs of submodules.
 void rewrite_ssh_urls_to_https(const std::string& server) {
-  const std::optional<Url> url = parse_url(server);
+  const std::optional<net::Url> url = net::parse_url(server);
   if (!url) return;
   int count = parse_integer<int>(read_variable("GIT_CONFIG_COUNT")).value_or(0);
   for (const std::string& prefix : {"git@" + url->host + ":", "ssh://git@" + url->host + "/",
@@ -228,7 +230,7 @@ void rewrite_ssh_urls_to_https(const std::string& server) {
   ::setenv("GIT_CONFIG_COUNT", std::to_string(count).c_str(), 1);
 }
 
-Config config_from_payload(const DispatchPayload& payload, const fs::path& state_dir,
+Config config_from_payload(const executors::DispatchPayload& payload, const fs::path& state_dir,
                            const std::string& server) {
   const std::string own_repo = require_job_variable("GITHUB_REPOSITORY");
   Config config{.state_dir = state_dir,
@@ -241,16 +243,16 @@ Config config_from_payload(const DispatchPayload& payload, const fs::path& state
                     .repo = own_repo,
                     .source_repo = payload.source_repo.empty() ? own_repo : payload.source_repo,
                     .api_url = require_job_variable("GITHUB_API_URL")}};
-  if (!payload.repo.empty() && Remote{payload.repo}.is_local() && !fs::exists(payload.repo)) {
+  if (!payload.repo.empty() && git::Remote{payload.repo}.is_local() && !fs::exists(payload.repo)) {
     config.project.repo = fmt::format("{}/{}", server, config.github->source_repo);
   }
   return config;
 }
 
-void write_config_files(const Config& config, const DirectoryInGit& source,
+void write_config_files(const Config& config, const executors::DirectoryInGit& source,
                         const fs::path& directory) {
-  const Mirror mirror(config.state_dir / "mirrors" / (short_hash(source.repo) + ".git"),
-                      remote_at(config, source.repo));
+  const git::Mirror mirror(config.state_dir / "mirrors" / (short_hash(source.repo) + ".git"),
+                           sources::remote_at(config, source.repo));
   if (!mirror.obtain(source.commit)) {
     throw bad_input("the configuration's directory is at commit {}, which {} lacks. Push it",
                     short_sha(source.commit), source.repo);
@@ -259,7 +261,7 @@ void write_config_files(const Config& config, const DirectoryInGit& source,
 }
 
 void fetch_and_write_job(const JobDirectory& directory, const CommonOptions& options) {
-  DispatchPayload payload = read_dispatch_payload();
+  executors::DispatchPayload payload = read_dispatch_payload();
   const std::string server = require_job_variable("GITHUB_SERVER_URL");
   rewrite_ssh_urls_to_https(server);
   const bool keep_builds = payload.keeps_builds && options.state_dir;
@@ -275,7 +277,7 @@ void fetch_and_write_job(const JobDirectory& directory, const CommonOptions& opt
   fs::create_directories(job.config_dir);
   if (payload.config_directory)
     write_config_files(config, *payload.config_directory, job.config_dir);
-  make_source(config)->supply(job);
+  sources::make_source(config)->supply(job);
   write_file(directory.job(), encode(job));
 }
 
@@ -307,4 +309,4 @@ Subcommand fetch_job_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -15,7 +15,7 @@
 #include "core/base/text.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 struct BisectArguments {
@@ -53,7 +53,7 @@ std::string hash_thresholds_and_rules(const Config& config) {
 // Returns the result of an equal earlier search. An unresolved search is not reused if it measured
 // fewer than two builds, or had a smaller budget.
 std::optional<Bisection> stored_bisection(const Config& config, const Task& task) {
-  const std::optional<Task> stored = find_completed_task(config, task);
+  const std::optional<Task> stored = daemon::find_completed_task(config, task);
   if (!stored) return std::nullopt;
   const auto& bisection = std::get<Bisection>(*stored->answer);
   const auto measured =
@@ -72,11 +72,12 @@ Bisection run_bisection(const Config& config, const Task& task) {
   return std::get<Bisection>(answer_or_throw(std::move(ended)));
 }
 
-std::string issues_text(const std::vector<IssueText>& issues) {
+std::string issues_text(const std::vector<report::IssueText>& issues) {
   std::vector<std::string> pages;
   pages.reserve(issues.size());
-  for (const IssueText& issue : issues) pages.push_back("# " + issue.title + "\n\n" + issue.body);
-  return markdown::paragraphs(pages) + "\n";
+  for (const report::IssueText& issue : issues)
+    pages.push_back("# " + issue.title + "\n\n" + issue.body);
+  return report::markdown::paragraphs(pages) + "\n";
 }
 
 ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& options) {
@@ -89,16 +90,16 @@ ExitStatus bisect(const BisectArguments& arguments, const CommonOptions& options
                                .first = arguments.first,
                                .settings = hash_thresholds_and_rules(config)};
   auto& request = std::get<BisectRequest>(task.request);
-  request.good = resolve_build(config, arguments.good).revision;
-  request.bad = resolve_build(config, arguments.bad).revision;
+  request.good = sources::resolve_build(config, arguments.good).revision;
+  request.bad = sources::resolve_build(config, arguments.bad).revision;
 
   const std::optional<Bisection> stored =
       arguments.again ? std::nullopt : stored_bisection(config, task);
   const Bisection bisection = stored ? *stored : run_bisection(config, task);
-  std::vector<IssueText> issues;
+  std::vector<report::IssueText> issues;
   if (arguments.issue) issues = explain_bisection(config, task, bisection, stored.has_value());
-  fmt::print("{}", options.json     ? bisection_json(bisection, issues, config.state_dir)
-                   : issues.empty() ? bisection_text(bisection) +
+  fmt::print("{}", options.json     ? report::bisection_json(bisection, issues, config.state_dir)
+                   : issues.empty() ? report::bisection_text(bisection) +
                                           fmt::format("The search is stored in {}.\n",
                                                       printable(config.state_dir.string()))
                                     : issues_text(issues));
@@ -129,4 +130,4 @@ Subcommand bisect_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -36,7 +36,7 @@
 #include "core/base/text.h"
 #include "core/git/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 
 namespace {
 
@@ -57,12 +57,12 @@ class SinceRef {
 
  private:
   PlacedRevision ref_;
-  std::optional<History> history_;  // Unset for a published version.
+  std::optional<git::History> history_;  // Unset for a published version.
 };
 
 SinceRef::SinceRef(const Config& config, const std::string& ref)
-    : ref_(resolve_build(config, ref)) {
-  if (!is_published(ref_.revision)) history_ = project_mirror(config).history();
+    : ref_(sources::resolve_build(config, ref)) {
+  if (!is_published(ref_.revision)) history_ = sources::project_mirror(config).history();
 }
 
 bool SinceRef::precedes(const std::string& commit, std::int64_t position) const {
@@ -84,10 +84,10 @@ struct CasesArguments {
 
 ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
-  Store store = Store::existing(config.state_dir);
-  std::vector<Case> found = options.state
-                                ? cases::in_states(store, {parse_name<CaseState>(*options.state)})
-                                : cases::all(store);
+  store::Store store = store::Store::existing(config.state_dir);
+  std::vector<Case> found =
+      options.state ? store::cases::in_states(store, {parse_name<CaseState>(*options.state)})
+                    : store::cases::all(store);
   if (options.since) {
     const SinceRef since(config, *options.since);
     std::erase_if(found, [&](const Case& c) { return !since.precedes(c); });
@@ -95,18 +95,18 @@ ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common
   if (options.search) {
     const std::string words = to_lower(*options.search);
     std::erase_if(found, [&](const Case& c) {
-      const IssueText issue = render_issue(c, config);
+      const report::IssueText issue = report::render_issue(c, config);
       return to_lower(issue.title + '\n' + issue.body).find(words) == std::string::npos;
     });
   }
   if (common.json) {
     Json listed = Json::array();
-    for (const Case& c : found) listed.push_back(case_summary_json(c, config));
+    for (const Case& c : found) listed.push_back(report::case_summary_json(c, config));
     fmt::print("{}\n", dump_json({{"cases", listed}}, 2));
     return ExitStatus::Done;
   }
   if (options.markdown) {
-    fmt::print("{}", render_case_list(found, config));
+    fmt::print("{}", report::render_case_list(found, config));
     return ExitStatus::Done;
   }
   if (found.empty()) fmt::print("No cases.\n");
@@ -114,20 +114,21 @@ ExitStatus list_cases(const CasesArguments& options, const CommonOptions& common
     const std::string issue = c.issue ? fmt::format("#{}", c.issue->number) : "";
     const std::string state = c.dismissal ? fmt::format("dismissed ({})", name_of(*c.dismissal))
                                           : std::string(name_of(c.state));
-    fmt::print("{:>4} {:>6}  {:<12}  {}\n", c.id, issue, state, printable(case_title(c, config)));
+    fmt::print("{:>4} {:>6}  {:<12}  {}\n", c.id, issue, state,
+               printable(report::case_title(c, config)));
   }
   return ExitStatus::Done;
 }
 
 ExitStatus show_case(const std::string& name, const CommonOptions& common) {
   const Config config = require_config(common);
-  Store store = Store::existing(config.state_dir);
-  Case c = cases::get_by_name(store, name);
-  c.related = cases::of_same_night(store, c);
+  store::Store store = store::Store::existing(config.state_dir);
+  Case c = store::cases::get_by_name(store, name);
+  c.related = store::cases::of_same_night(store, c);
   if (common.json) {
-    fmt::print("{}\n", dump_json(case_json(c, config), 2));
+    fmt::print("{}\n", dump_json(report::case_json(c, config), 2));
   } else {
-    const IssueText text = render_issue(c, config);
+    const report::IssueText text = report::render_issue(c, config);
     fmt::print("# {}\n\n{}\n", printable(text.title), text.body);
   }
   return ExitStatus::Done;
@@ -172,16 +173,16 @@ std::string account_name() {
 
 CommandRequest make_command_request(const CommentArguments& options, const Config& config) {
   std::string text = join(options.words, " ");
-  if (command_lines(text).empty()) text.insert(0, "/perf ");
-  std::optional<CommandRequest> request = parse_command_request(
+  if (commands::command_lines(text).empty()) text.insert(0, "/perf ");
+  std::optional<CommandRequest> request = commands::parse_command_request(
       {.author = account_name(), .written_at = system_clock().now(), .text = text}, config);
   if (!request) {
     throw bad_input("no line of that text is a command for {}. Try '/perf help'",
                     config.project.name);
   }
-  for (const std::string& line : request->lines) parse_command(line);
-  Store store = Store::existing(config.state_dir);
-  request->case_id = cases::get_by_name(store, options.name).id;
+  for (const std::string& line : request->lines) commands::parse_command(line);
+  store::Store store = store::Store::existing(config.state_dir);
+  request->case_id = store::cases::get_by_name(store, options.name).id;
   // This skips the permission check. A person who can write to the store needs no permission from
   // GitHub.
   request->state = CommandRequest::State::Working;
@@ -190,10 +191,10 @@ CommandRequest make_command_request(const CommentArguments& options, const Confi
 
 ExitStatus run_comment(const CommentArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
-  const CommandRequest request = run_and_wait(
+  const CommandRequest request = daemon::run_and_wait(
       config, make_command_request(options, config),
       [](const std::string& line) { fmt::print(stderr, "{}\n", printable(redact(line))); });
-  const std::string reply = render_reply(request);
+  const std::string reply = report::render_reply(request);
   if (common.json) {
     const Json json{{"case", request.case_id}, {"done", !request.fault}, {"reply", reply}};
     fmt::print("{}\n", dump_json(json, 2));
@@ -236,7 +237,8 @@ std::optional<Duration> duration_in(const std::string& text) {
   }
 }
 
-DigestPeriod digest_period(Store& store, const Config& config, const std::string& since, Time now) {
+DigestPeriod digest_period(store::Store& store, const Config& config, const std::string& since,
+                           Time now) {
   DigestPeriod period;
   if (const std::optional<Duration> length = duration_in(since)) {
     period.start = now - *length;
@@ -250,7 +252,7 @@ DigestPeriod digest_period(Store& store, const Config& config, const std::string
   }
   const std::int64_t end =
       period.ref ? period.ref->position() + 1 : std::numeric_limits<std::int64_t>::max();
-  for (const Nightly& nightly : nightlies::between(store, -1, end)) {
+  for (const Nightly& nightly : store::nightlies::between(store, -1, end)) {
     if (!period.ref && nightly.seen_at >= period.start) continue;
     period.first_position = nightly.position;
     if (period.ref) period.start = nightly.seen_at;
@@ -258,29 +260,30 @@ DigestPeriod digest_period(Store& store, const Config& config, const std::string
   return period;
 }
 
-bool was_fixed_in(const DigestPeriod& period, Store& store, const Case& c) {
-  const std::vector<LedgerEntry> balances = ledger::balances(store, c.id);
+bool was_fixed_in(const DigestPeriod& period, store::Store& store, const Case& c) {
+  const std::vector<LedgerEntry> balances = store::ledger::balances(store, c.id);
   const auto last = std::ranges::max_element(balances, {}, &LedgerEntry::position);
   if (!c.fix || last == balances.end() || last->kind != StepKind::Fix) {
     // The ledger has no fix, as after a stall or a force-push, so the timeline must tell.
-    const std::vector<TimelineEntry> timeline = cases::get(store, c.id).timeline;
+    const std::vector<TimelineEntry> timeline = store::cases::get(store, c.id).timeline;
     return !timeline.empty() && timeline.back().time >= period.start;
   }
-  if (!period.ref) return nightlies::get(store, last->nightly).seen_at >= period.start;
+  if (!period.ref) return store::nightlies::get(store, last->nightly).seen_at >= period.start;
   return period.ref->precedes(c.fix->commit ? c.fix->commit->sha : c.fix->revision.commit,
                               last->position);
 }
 
-Digest gather_digest(Store& store, const Config& config, const std::string& since, Time now) {
+report::Digest gather_digest(store::Store& store, const Config& config, const std::string& since,
+                             Time now) {
   const DigestPeriod period = digest_period(store, config, since, now);
-  Digest digest{.since = period.ref ? since : git_time(period.start).substr(0, 16) + " UTC",
-                .now = now,
-                .trends = suite_trends(store, config, period.first_position)};
+  report::Digest digest{.since = period.ref ? since : git_time(period.start).substr(0, 16) + " UTC",
+                        .now = now,
+                        .trends = store::suite_trends(store, config, period.first_position)};
   const std::vector states{CaseState::Bisecting, CaseState::Explaining, CaseState::Open,
                            CaseState::Fixed, CaseState::Accepted};
-  std::vector<CaseSummary> summaries = case_summaries::latest(store, states);
+  std::vector<store::CaseSummary> summaries = store::case_summaries::latest(store, states);
   std::ranges::reverse(summaries);
-  for (CaseSummary& summary : summaries) {
+  for (store::CaseSummary& summary : summaries) {
     Case& c = summary.c;
     const bool is_new =
         period.ref && !c.stall ? period.ref->precedes(c) : c.raised_at >= period.start;
@@ -308,13 +311,13 @@ Subcommand report_subcommand() {
                        "A tag, branch, commit or version, or a duration. The default is 7d"}},
           .run = [since](const CommonOptions& common) {
             const Config config = require_config(common);
-            Store store = Store::existing(config.state_dir);
-            const Digest digest =
+            store::Store store = store::Store::existing(config.state_dir);
+            const report::Digest digest =
                 gather_digest(store, config, since->value_or("7d"), system_clock().now());
-            fmt::print("{}",
-                       common.json ? digest_json(digest, config) : digest_markdown(digest, config));
+            fmt::print("{}", common.json ? report::digest_json(digest, config)
+                                         : report::digest_markdown(digest, config));
             return ExitStatus::Done;
           }};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -36,7 +36,7 @@
 #include "core/model/units.h"
 #include "core/process/sandbox.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 // Estimated machine time on one testbed.
@@ -57,7 +57,7 @@ struct TrialRun {
 };
 
 // The fewest rounds that can prove a change, each with one run of both builds.
-constexpr int kConfirmationRuns = 2 * kInterimAnalyses[1];
+constexpr int kConfirmationRuns = 2 * analysis::kInterimAnalyses[1];
 // A typical search of 30 commits halves the range five times, and rebuilds both ends. The number of
 // runs is the simulated average, rounded: docs/figures.md gives 74.
 constexpr int kSearchedCommits = 30;
@@ -68,7 +68,7 @@ constexpr std::size_t kValuesShown = 40;  // The limit for each cell of a suite.
 
 CostEstimate estimate_cost(const std::vector<SuiteCell>& cells, const MeasureAnswer& answer) {
   CostEstimate estimate;
-  for (const std::vector<SuiteCell>& sharing_a_build : group_by_recipe(cells)) {
+  for (const std::vector<SuiteCell>& sharing_a_build : tasks::group_by_recipe(cells)) {
     Duration build{0};
     for (const SuiteCell& cell : sharing_a_build) {
       const auto cost = std::ranges::find_if(
@@ -88,7 +88,7 @@ CostEstimate estimate_cost(const std::vector<SuiteCell>& cells, const MeasureAns
 }
 
 std::string values_text(const std::vector<Reading>& readings) {
-  TextTable rows{{"Suite", "Benchmark", "Metric", "Value:"}};
+  report::TextTable rows{{"Suite", "Benchmark", "Metric", "Value:"}};
   std::map<std::string, std::size_t> counts;
   std::size_t left_out = 0;
   for (const Reading& reading : readings) {
@@ -102,21 +102,22 @@ std::string values_text(const std::vector<Reading>& readings) {
                     reading.value ? format_value(*reading.value, reading.series.unit)
                                   : std::string(name_of(reading.status))});
   }
-  return format_table(std::move(rows)) +
+  return report::format_table(std::move(rows)) +
          (left_out > 0 ? fmt::format("and {} more, which --json lists\n", left_out) : "");
 }
 
 std::string cost_text(const CostEstimate& cost) {
-  return format_table({{"Machine time for", "About:", ""},
-                       {"a night", format_duration(cost.night),
-                        fmt::format("of which the build takes {}", format_duration(cost.builds))},
-                       {"a confirmation", format_duration(cost.confirmation),
-                        fmt::format("{} runs", kConfirmationRuns)},
-                       {fmt::format("a bisection of {} commits", kSearchedCommits),
-                        format_duration(cost.bisection),
-                        fmt::format("{} builds and {} runs", kBisectionBuilds, kBisectionRuns)},
-                       {fmt::format("backfill --last {}", kBackfilledCommits),
-                        format_duration(cost.backfill), ""}}) +
+  return report::format_table(
+             {{"Machine time for", "About:", ""},
+              {"a night", format_duration(cost.night),
+               fmt::format("of which the build takes {}", format_duration(cost.builds))},
+              {"a confirmation", format_duration(cost.confirmation),
+               fmt::format("{} runs", kConfirmationRuns)},
+              {fmt::format("a bisection of {} commits", kSearchedCommits),
+               format_duration(cost.bisection),
+               fmt::format("{} builds and {} runs", kBisectionBuilds, kBisectionRuns)},
+              {fmt::format("backfill --last {}", kBackfilledCommits),
+               format_duration(cost.backfill), ""}}) +
          "A command that uses $PERFSHERIFF_FILTER needs less for a confirmation and a bisection.\n";
 }
 
@@ -127,9 +128,9 @@ bool has_values(const TrialRun& trial) {
 
 // Throws if the machine or the source of builds fails. A failing suite is part of the result.
 TrialRun run_suites_once(const Config& config, const std::string& testbed) {
-  const std::vector<PlacedRevision> tip = last_builds(config, 1);
+  const std::vector<PlacedRevision> tip = sources::last_builds(config, 1);
   if (tip.empty()) throw bad_input("the source has no build to run");
-  const std::vector<SuiteCell> cells = nightly_cells_on(config, testbed);
+  const std::vector<SuiteCell> cells = tasks::nightly_cells_on(config, testbed);
   Task task{.priority = Priority::Person,
             .testbed = testbed,
             .cells = cells,
@@ -165,8 +166,8 @@ Json trial_run_json(const TrialRun& trial) {
                      {"bisection", cost.bisection.count()},
                      {"backfill", cost.backfill.count()}};
   return {{"testbed", trial.testbed},
-          {"commit", or_null(trial.revision.commit)},
-          {"version", or_null(trial.revision.version)},
+          {"commit", report::or_null(trial.revision.commit)},
+          {"version", report::or_null(trial.revision.version)},
           {"values", values},
           {"cost_seconds", has_values(trial) ? seconds : Json()}};
 }
@@ -191,11 +192,11 @@ SetupCheck summarize_config(const Config& config) {
 }
 
 std::vector<SetupCheck> check_repository(const Config& config) {
-  const std::string tip = probe_repositories(config);
+  const std::string tip = sources::probe_repositories(config);
   if (tip.empty()) return {{.text = "none is set, so a change is narrowed to two versions"}};
   std::vector<SetupCheck> results{{.text = fmt::format("{} of {} is at {}", config.project.branch,
                                                        config.project.repo, short_sha(tip))}};
-  for (std::string& text : probe_submodules(config, tip)) {
+  for (std::string& text : sources::probe_submodules(config, tip)) {
     results.push_back({.outcome = CheckOutcome::Warning, .text = std::move(text)});
   }
   return results;
@@ -203,7 +204,7 @@ std::vector<SetupCheck> check_repository(const Config& config) {
 
 std::vector<SetupCheck> check_source(const Config& config) {
   if (config.nightly.source == SourceKind::Git) return {};
-  const auto [newest, warnings] = probe_catalog(config);
+  const auto [newest, warnings] = sources::probe_catalog(config);
   std::string text = fmt::format("the newest version from {} is {}", name_of(config.nightly.source),
                                  newest.version);
   for (std::size_t i = 1; i < newest.packages.size(); ++i) {
@@ -240,7 +241,7 @@ std::vector<SetupCheck> check_testbeds(const Config& config) {
   std::vector<SetupCheck> results;
   for (const TestbedConfig& testbed : config.testbeds) {
     try {
-      std::string text = probe_testbed(config, testbed);
+      std::string text = executors::probe_testbed(config, testbed);
       if (!text.empty()) results.push_back({.text = std::move(text)});
     } catch (const Error& error) {
       results.push_back(
@@ -275,7 +276,7 @@ SetupCheck describe_sandbox(const TestbedConfig& testbed, bool holds_secret) {
 
 std::vector<SetupCheck> check_sandboxes(const Config& config) {
   std::vector<SetupCheck> results;
-  const bool holds_secret = find_assets(config).holds_secret;
+  const bool holds_secret = executors::find_assets(config).holds_secret;
   for (const TestbedConfig& testbed : config.testbeds) {
     results.push_back(describe_sandbox(testbed, holds_secret));
     results.back().text.insert(0, testbed.name + ": ");
@@ -284,9 +285,10 @@ std::vector<SetupCheck> check_sandboxes(const Config& config) {
 }
 
 std::vector<SetupCheck> list_withheld_variables(const Config& config) {
-  const Environment ours = current_environment();
+  const Environment ours = process::current_environment();
   Environment inherited = inherited_variables(ours, config.project.pass_env);
-  for (const auto& [name, unset] : without_secrets({}).environment) inherited.erase(name);
+  for (const auto& [name, unset] : executors::without_secrets({}).environment)
+    inherited.erase(name);
   std::vector<std::string> withheld;
   for (const auto& [name, value] : ours) {
     // Each shell sets these for itself.
@@ -300,10 +302,11 @@ std::vector<SetupCheck> list_withheld_variables(const Config& config) {
 
 // Opens the file as a Database, because opening it as a Store would migrate it.
 std::vector<SetupCheck> check_store(const Config& config) {
-  const fs::path file = store_file_in(config.state_dir);
+  const fs::path file = store::store_file_in(config.state_dir);
   if (std::error_code unreadable; !fs::exists(file, unreadable)) return {};
-  const int version = Database(file).one("PRAGMA user_version", {}, &Row::count).value_or(0);
-  const int ours = store_format_version();
+  const int version =
+      store::Database(file).one("PRAGMA user_version", {}, &store::Row::count).value_or(0);
+  const int ours = store::store_format_version();
   SetupCheck result{.text = fmt::format("{} has format version {}", file.string(), version)};
   if (version > ours) {
     result.outcome = CheckOutcome::Failed;
@@ -421,7 +424,7 @@ ExitStatus check(bool run_suites, const CommonOptions& options) {
     if (result.outcome == CheckOutcome::Failed && result.subject != "github") run_suites = false;
   }
   for (const TestbedConfig& testbed : config.testbeds) {
-    if (!run_suites || nightly_cells_on(config, testbed.name).empty()) continue;
+    if (!run_suites || tasks::nightly_cells_on(config, testbed.name).empty()) continue;
     try {
       report.add(run_suites_once(config, testbed.name));
     } catch (const Error& error) {
@@ -447,4 +450,4 @@ Subcommand check_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/base/version.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 // Registers an option with CLI11, according to the type of its target.
@@ -130,4 +130,4 @@ std::vector<Subcommand> all_subcommands() {
   // clang-format on
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 
 enum class ExitStatus { Done = 0, Regression = 1, BadInput = 2, Failure = 3 };
 
@@ -73,4 +73,4 @@ Subcommand fetch_job_subcommand();          // actions.cpp
 Subcommand manual_subcommand();             // help.cpp
 Subcommand completion_subcommand();         // help.cpp
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -30,7 +30,7 @@
 #include "core/formats/metric.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 struct CompareArguments {
@@ -47,7 +47,7 @@ struct CompareArguments {
 };
 
 struct CompareOutcome {
-  ComparisonReport report;
+  report::ComparisonReport report;
   bool build_failed = false;
   bool unfit = false;  // Whether a `strict` testbed refused to measure on its machine.
 };
@@ -81,12 +81,13 @@ SeriesFilter filter_for(const CompareArguments& arguments) {
   return filter;
 }
 
-void add_geomean_row(ComparisonReport& report, double threshold) {
-  const std::optional<Comparison> row = compare_geomean(report.rows, threshold);
+void add_geomean_row(report::ComparisonReport& report, double threshold) {
+  const std::optional<Comparison> row = analysis::compare_geomean(report.rows, threshold);
   if (!row) {
     report.warnings.push_back(fmt::format(
-        "--geomean-threshold needs {} timings that both files have", kMinGeomeanTimings));
-  } else if (row->verdict == Verdict::Unchanged || !is_explained(*row, threshold, report.rows)) {
+        "--geomean-threshold needs {} timings that both files have", analysis::kMinGeomeanTimings));
+  } else if (row->verdict == Verdict::Unchanged ||
+             !analysis::is_explained(*row, threshold, report.rows)) {
     report.rows.push_back(*row);
   }
 }
@@ -96,7 +97,7 @@ CompareOutcome compare_files(const CompareArguments& arguments, const CommonOpti
   const SeriesFilter filter = filter_for(arguments);
   const std::string format = arguments.measure.format.value_or("auto");
   const auto read = [&](const std::string& file) {
-    Results results = read_results_file(file, format);
+    Results results = formats::read_results_file(file, format);
     if (results.measurements.empty()) {
       throw bad_input_at({file}, "there are no results in it", "Check that the benchmark ran");
     }
@@ -105,15 +106,15 @@ CompareOutcome compare_files(const CompareArguments& arguments, const CommonOpti
   Results before = read(arguments.before);
   Results after = read(arguments.after);
   const Workload workload{.suite = arguments.measure.suite.value_or("")};
-  ComparisonReport report{arguments.before, arguments.after};
-  report.warnings = pair_results(config, workload.suite, before, after);
-  report.rows = compare_results(before, after, [&](const Measurement& measurement) {
-    const Series series = series_of(config, "", workload, measurement);
-    const std::optional<double> threshold = threshold_in(filter, config, series.key);
+  report::ComparisonReport report{arguments.before, arguments.after};
+  report.warnings = tasks::pair_results(config, workload.suite, before, after);
+  report.rows = analysis::compare_results(before, after, [&](const Measurement& measurement) {
+    const Series series = tasks::series_of(config, "", workload, measurement);
+    const std::optional<double> threshold = tasks::threshold_in(filter, config, series.key);
     return threshold ? std::optional(SeriesThreshold{series, *threshold}) : std::nullopt;
   });
   if (filter.geomean_threshold > 0.0) add_geomean_row(report, *filter.geomean_threshold);
-  report.controls = find_controls(report.rows, config);
+  report.controls = analysis::find_controls(report.rows, config);
   const bool same_commit =
       before.commit.starts_with(after.commit) || after.commit.starts_with(before.commit);
   if (same_commit && !before.commit.empty() && !after.commit.empty()) {
@@ -131,7 +132,8 @@ Revision source_revision_to_compile(const Config& config, const Task& task,
                                     const Revision& published) {
   const auto compiles = [](const SuiteCell& cell) { return !cell.recipe.command.empty(); };
   Revision source;
-  if (std::ranges::all_of(task.cells, compiles)) source = find_version_commit(config, published);
+  if (std::ranges::all_of(task.cells, compiles))
+    source = sources::find_version_commit(config, published);
   if (source.commit.empty()) {
     throw bad_input(
         "a published build is never compared with a compiled one, and {} cannot be compiled: that "
@@ -148,7 +150,7 @@ void apply_pins(const Config& config, const std::string& flag, const std::vector
                 Revision& revision) {
   for (const std::string& text : pins) {
     const std::size_t sign = text.rfind('=');
-    if (sign == std::string::npos || sign == 0 || !is_full_sha(text.substr(sign + 1))) {
+    if (sign == std::string::npos || sign == 0 || !git::is_full_sha(text.substr(sign + 1))) {
       throw bad_input_at({flag}, fmt::format("'{}' names no commit", printable(text)),
                          "Write COMPANION=SHA or SUBMODULE_PATH=SHA, with the full SHA");
     }
@@ -156,7 +158,7 @@ void apply_pins(const Config& config, const std::string& flag, const std::vector
     const bool is_companion =
         std::ranges::count(config.project.companions, pin.name, &CompanionConfig::name) > 0;
     if (!is_companion &&
-        (is_published(revision) || !may_hold_submodule(config, revision, pin.name))) {
+        (is_published(revision) || !sources::may_hold_submodule(config, revision, pin.name))) {
       throw bad_input_at({flag}, fmt::format("'{}' is neither a companion nor a submodule of {}",
                                              printable(pin.name), label_of(revision)));
     }
@@ -199,8 +201,8 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
   const Config config = make_config(arguments.measure, common);
   Task task = make_task(arguments.measure, config);
   CompareRequest request{.filter = filter_for(arguments)};
-  request.before = resolve_build(config, arguments.before).revision;
-  request.after = resolve_build(config, arguments.after).revision;
+  request.before = sources::resolve_build(config, arguments.before).revision;
+  request.after = sources::resolve_build(config, arguments.after).revision;
   if (!is_same_kind(request.before, request.after)) {
     Revision& published = is_published(request.before) ? request.before : request.after;
     published = source_revision_to_compile(config, task, published);
@@ -211,11 +213,11 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
   Task ended = run_task_to_end(config, task);
   // An unfit machine is reported as a result. Under --check it is an error, so that it cannot pass.
   if (const auto reason = unfit_machine_reason(ended); reason && !arguments.check) {
-    return {.report = make_comparison_report(request, {.warnings = {*reason}}, config),
+    return {.report = report::make_comparison_report(request, {.warnings = {*reason}}, config),
             .unfit = true};
   }
   const auto answer = std::get<CompareAnswer>(answer_or_throw(std::move(ended)));
-  CompareOutcome outcome{make_comparison_report(request, answer, config),
+  CompareOutcome outcome{report::make_comparison_report(request, answer, config),
                          std::ranges::any_of(answer.failures, &CellFailure::at_build)};
   if (answer.rows.empty() && !answer.failures.empty()) {
     throw give_up("nothing could be compared: {}",
@@ -225,12 +227,12 @@ CompareOutcome compare_builds(const CompareArguments& arguments, const CommonOpt
   return outcome;
 }
 
-Colour colour_of_output() {
+report::Colour colour_of_output() {
   const char* no_color = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
   const bool plain = (no_color != nullptr && *no_color != '\0') ||
                      (terminal != nullptr && std::string_view(terminal) == "dumb");
-  return ::isatty(STDOUT_FILENO) == 1 && !plain ? Colour::On : Colour::Off;
+  return ::isatty(STDOUT_FILENO) == 1 && !plain ? report::Colour::On : report::Colour::Off;
 }
 
 bool was_compared(const Comparison& row) {
@@ -256,13 +258,14 @@ ExitStatus compare(const CompareArguments& arguments, const CommonOptions& commo
   };
   if (const auto row = std::ranges::find_if(report.rows, lacks_direction);
       row != report.rows.end()) {
-    report.warnings.push_back(unknown_direction_warning(row->series.key.name, row->series.unit));
+    report.warnings.push_back(
+        formats::unknown_direction_warning(row->series.key.name, row->series.unit));
   }
   for (const std::string& warning : report.warnings) log::warning("{}", warning);
-  fmt::print("{}", common.json          ? comparison_json(report)
-                   : arguments.markdown ? comparison_markdown(report)
-                                        : comparison_text(report, colour_of_output()));
-  const bool regressed = build_failed || std::ranges::any_of(report.rows, is_regression);
+  fmt::print("{}", common.json          ? report::comparison_json(report)
+                   : arguments.markdown ? report::comparison_markdown(report)
+                                        : report::comparison_text(report, colour_of_output()));
+  const bool regressed = build_failed || std::ranges::any_of(report.rows, analysis::is_regression);
   if (!regressed && !unfit && std::ranges::none_of(report.rows, was_compared)) {
     constexpr std::string_view kNoPairs =
         "no benchmark could be compared. If they were renamed, add a rule with renamed_from";
@@ -297,4 +300,4 @@ Subcommand compare_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

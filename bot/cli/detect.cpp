@@ -24,7 +24,7 @@
 #include "core/formats/metric.h"
 #include "core/formats/table.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 // The role of each column in a CSV file, by index.
@@ -41,7 +41,8 @@ struct HistoryColumns {
   std::optional<std::size_t> better;
 };
 
-HistoryColumns find_history_columns(const Table& table, const Table::Spellings& series) {
+HistoryColumns find_history_columns(const formats::Table& table,
+                                    const formats::Table::Spellings& series) {
   HistoryColumns columns{.name = *table.column(series),
                          .value = *table.column({"value"}),
                          .metric = table.column({"metric"}),
@@ -52,9 +53,10 @@ HistoryColumns find_history_columns(const Table& table, const Table::Spellings& 
                          .better = table.column({"better"})};
   // A column named "time" is the date only if it parses as one. It may instead hold a duration or a
   // time of day.
-  if (const std::optional<Table> row = table.first_row(); row && !columns.date) {
+  if (const std::optional<formats::Table> row = table.first_row(); row && !columns.date) {
     const std::string cell(row->cell(table.column({"time"})));
-    if (!parse_localized_number(cell).is_number() && !read_dates({&cell, 1}).empty()) {
+    if (!formats::parse_localized_number(cell).is_number() &&
+        !formats::read_dates({&cell, 1}).empty()) {
       columns.date = table.column({"time"});
     }
   }
@@ -63,37 +65,39 @@ HistoryColumns find_history_columns(const Table& table, const Table::Spellings& 
     columns.name_parts = {*table.column({"series"})};
     return columns;
   }
-  for (const Table::Spellings& names : {{"testbed"}, {"suite"}, {"cell"}, series, {"metric"}}) {
+  for (const formats::Table::Spellings& names :
+       {{"testbed"}, {"suite"}, {"cell"}, series, {"metric"}}) {
     if (const auto column = table.column(names)) columns.name_parts.push_back(*column);
   }
   return columns;
 }
 
-std::string read_series_name(const Table& table, const HistoryColumns& columns) {
+std::string read_series_name(const formats::Table& table, const HistoryColumns& columns) {
   std::string name;
   for (const std::size_t column : columns.name_parts) {
     if (!name.empty() && !table.cell(column).empty()) name += ' ';
     name += table.cell(column);
   }
   if (name.empty()) throw table.error("this row names no series", "Give each row its series");
-  BenchmarkName qualified{std::move(name)};
-  add_parameters(qualified, table, columns.parameters);
+  formats::BenchmarkName qualified{std::move(name)};
+  formats::add_parameters(qualified, table, columns.parameters);
   return qualified.in_full();
 }
 
 // Finds the further columns that distinguish series. A column may instead describe the commit, as
 // an author does. So it counts only if it differs between rows with the same name and commit. In a
 // file without commits and dates, it counts if it varies and its heading names a parameter.
-std::vector<std::size_t> find_parameter_columns(Table table, const HistoryColumns& columns) {
+std::vector<std::size_t> find_parameter_columns(formats::Table table,
+                                                const HistoryColumns& columns) {
   std::vector<std::size_t> candidates;
   for (std::size_t column = 0; column < table.width(); ++column) {
-    const ColumnRole kind = classify_heading(table.heading(column));
+    const formats::ColumnRole kind = formats::classify_heading(table.heading(column));
     const bool has_role = column == columns.value || column == columns.commit ||
                           column == columns.date || column == columns.unit ||
                           column == columns.better ||
                           std::ranges::count(columns.name_parts, column) > 0;
-    if (!has_role &&
-        (kind == ColumnRole::Parameter || (kind == ColumnRole::Other && columns.commit))) {
+    if (!has_role && (kind == formats::ColumnRole::Parameter ||
+                      (kind == formats::ColumnRole::Other && columns.commit))) {
       candidates.push_back(column);
     }
   }
@@ -111,45 +115,49 @@ std::vector<std::size_t> find_parameter_columns(Table table, const HistoryColumn
   return {differing.begin(), differing.end()};
 }
 
-std::optional<double> read_value(Table& table, std::size_t column) {
+std::optional<double> read_value(formats::Table& table, std::size_t column) {
   constexpr auto kMissingValues = names("", "-", "na", "n/a", "#n/a", "null", "none");
   const std::optional<double> value = table.number(column);
   if (!value && std::ranges::count(kMissingValues, to_lower(table.cell(column))) == 0) {
-    throw table.error(fmt::format("the value {} is not a number", quote(table.cell(column))),
-                      "Write the number alone, or leave the cell empty");
+    throw table.error(
+        fmt::format("the value {} is not a number", formats::quote(table.cell(column))),
+        "Write the number alone, or leave the cell empty");
   }
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-Metric read_metric(const Table& table, const HistoryColumns& columns) {
+formats::Metric read_metric(const formats::Table& table, const HistoryColumns& columns) {
   const std::string_view unit =
       columns.unit ? table.cell(columns.unit) : std::string_view(table.unit_of(columns.value));
   const std::string_view name = table.cell(columns.metric);
-  Metric metric = unit.empty() && name.empty() ? metric_for_bare_value(table.cell(columns.name))
-                                               : guess_metric(unit, name, table.cell(columns.name));
+  formats::Metric metric = unit.empty() && name.empty()
+                               ? formats::metric_for_bare_value(table.cell(columns.name))
+                               : formats::guess_metric(unit, name, table.cell(columns.name));
   const std::string word = to_lower(table.cell(columns.better));
   if (word.empty()) return metric;
   if (std::ranges::count(names_of(Better{}), word) == 0) {
-    throw table.error(fmt::format("{} does not say what is better", quote(word)),
+    throw table.error(fmt::format("{} does not say what is better", formats::quote(word)),
                       "Write lower or higher");
   }
   metric.better = parse_name<Better>(word);
   return metric;
 }
 
-bool has_a_value(const SeriesHistory& series) {
+bool has_a_value(const analysis::SeriesHistory& series) {
   return std::ranges::any_of(series.values, [](const auto& value) { return value.has_value(); });
 }
 
-void add_point(SeriesHistory& series, Table& table, const HistoryColumns& columns) {
+void add_point(analysis::SeriesHistory& series, formats::Table& table,
+               const HistoryColumns& columns) {
   std::optional<double> value = read_value(table, columns.value);
   if (value) {
-    const Metric metric = read_metric(table, columns);
+    const formats::Metric metric = read_metric(table, columns);
     const Unit& unit = metric.unit;
     if (unit.base != series.unit && has_a_value(series)) {
-      throw table.error(fmt::format("{} was in {} until here, and this row is in {}",
-                                    quote(series.name), quote(series.unit), quote(unit.base)),
-                        "Give the two parts different names");
+      throw table.error(
+          fmt::format("{} was in {} until here, and this row is in {}", formats::quote(series.name),
+                      formats::quote(series.unit), formats::quote(unit.base)),
+          "Give the two parts different names");
     }
     series.unit = unit.base;
     series.better = metric.better;
@@ -172,10 +180,10 @@ std::vector<std::size_t> time_order(std::span<const std::size_t> rows,
 }
 
 // `rows` holds, for each series, the index in `dates` of each of its points.
-void sort_by_date(std::vector<SeriesHistory>& all,
+void sort_by_date(std::vector<analysis::SeriesHistory>& all,
                   const std::vector<std::vector<std::size_t>>& rows,
                   const std::vector<std::string>& dates, const std::string& origin) {
-  const std::vector<std::vector<double>> interpretations = read_dates(dates);
+  const std::vector<std::vector<double>> interpretations = formats::read_dates(dates);
   if (interpretations.empty()) {
     log::warning(
         "{}: not all dates can be read, so rows are taken in the file's order, oldest first",
@@ -188,10 +196,10 @@ void sort_by_date(std::vector<SeriesHistory>& all,
       throw bad_input_at({origin},
                          fmt::format("the order of dates such as {} depends on whether the day or "
                                      "the month comes first",
-                                     quote(dates.front())),
+                                     formats::quote(dates.front())),
                          "Write them as YYYY-MM-DD");
     }
-    const SeriesHistory unsorted = all[index];
+    const analysis::SeriesHistory unsorted = all[index];
     for (std::size_t point = 0; point < order.size(); ++point) {
       all[index].values[point] = unsorted.values[order[point]];
       all[index].commits[point] = unsorted.commits[order[point]];
@@ -202,15 +210,16 @@ void sort_by_date(std::vector<SeriesHistory>& all,
 // Reads a CSV file with the columns `series,commit,value`, or one that `perfsheriff export` wrote.
 // Rows are sorted by date if the file has dates, and otherwise keep their order. A value that is
 // empty or not finite counts as missing.
-std::vector<SeriesHistory> read_history_csv(const std::filesystem::path& file, double threshold) {
+std::vector<analysis::SeriesHistory> read_history_csv(const std::filesystem::path& file,
+                                                      double threshold) {
   const std::string origin = file.string();
   const std::string text = normalize_text(read_file(file), origin);
-  const Table::Spellings series_column{"series", "name", "benchmark", "test"};
-  Table table = Table::open({text, origin}, {series_column, {"value"}});
+  const formats::Table::Spellings series_column{"series", "name", "benchmark", "test"};
+  formats::Table table = formats::Table::open({text, origin}, {series_column, {"value"}});
   HistoryColumns columns = find_history_columns(table, series_column);
   columns.parameters = find_parameter_columns(table, columns);
 
-  std::vector<SeriesHistory> all;
+  std::vector<analysis::SeriesHistory> all;
   std::unordered_map<std::string, std::size_t> series_index;
   std::vector<std::vector<std::size_t>> rows;
   std::vector<std::string> dates;
@@ -237,12 +246,13 @@ struct DetectArguments {
   std::optional<std::string> threshold;
 };
 
-std::vector<SeriesHistory> stored_histories(const CommonOptions& common) {
+std::vector<analysis::SeriesHistory> stored_histories(const CommonOptions& common) {
   const Config config = require_config(common);
-  Store store = Store::existing(config.state_dir);
-  std::vector<SeriesHistory> histories;
-  for (const WatchedSeries& watched : watched_series(config, series::all(store))) {
-    histories.push_back(history_of(store, watched));
+  store::Store store = store::Store::existing(config.state_dir);
+  std::vector<analysis::SeriesHistory> histories;
+  for (const store::WatchedSeries& watched :
+       store::watched_series(config, store::series::all(store))) {
+    histories.push_back(store::history_of(store, watched));
   }
   if (histories.empty()) {
     log::warning("there is no history yet. `perfsheriff backfill --last 30` measures some");
@@ -253,21 +263,23 @@ std::vector<SeriesHistory> stored_histories(const CommonOptions& common) {
 ExitStatus detect(const DetectArguments& options, const CommonOptions& common) {
   const std::optional<double> threshold =
       make_series_filter({.threshold = options.threshold}).threshold;
-  std::vector<SeriesHistory> histories =
+  std::vector<analysis::SeriesHistory> histories =
       options.file ? read_history_csv(*options.file == "-" ? "/dev/stdin" : *options.file,
                                       Config().threshold)
                    : stored_histories(common);
-  const auto unknown = std::ranges::find(histories, Better::Unknown, &SeriesHistory::better);
+  const auto unknown =
+      std::ranges::find(histories, Better::Unknown, &analysis::SeriesHistory::better);
   if (unknown != histories.end()) {
-    log::warning("{}", unknown_direction_warning(unknown->name, unknown->unit));
+    log::warning("{}", formats::unknown_direction_warning(unknown->name, unknown->unit));
   }
-  std::vector<HistoryAnalysis> reviews;
-  for (SeriesHistory& history : histories) {
+  std::vector<analysis::HistoryAnalysis> reviews;
+  for (analysis::SeriesHistory& history : histories) {
     if (threshold) history.threshold = *threshold;
-    reviews.push_back(analyze_history(
-        std::move(history), options.replay ? DetectionMode::Replay : DetectionMode::Whole));
+    reviews.push_back(analysis::analyze_history(
+        std::move(history),
+        options.replay ? analysis::DetectionMode::Replay : analysis::DetectionMode::Whole));
   }
-  fmt::print("{}", common.json ? changes_json(reviews) : changes_text(reviews));
+  fmt::print("{}", common.json ? report::changes_json(reviews) : report::changes_text(reviews));
   return ExitStatus::Done;
 }
 
@@ -289,4 +301,4 @@ Subcommand detect_subcommand() {
       .run = [options](const CommonOptions& common) { return detect(*options, common); }};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -13,9 +13,10 @@
 #include "core/process/process.h"
 
 namespace perfsheriff {
-
 PERFSHERIFF_FIELDS_ELSEWHERE(Machine)
+}
 
+namespace perfsheriff::cli {
 namespace {
 
 #ifdef PERFSHERIFF_OLD_HTTPLIB
@@ -55,12 +56,13 @@ ExitStatus doctor(const DoctorArguments& arguments, const CommonOptions& options
   if (arguments.tune && arguments.restore) throw bad_input("give --tune or --restore, not both");
   // --restore ignores the configuration, so that it works even if that no longer fits the machine.
   const Machine machine = arguments.restore ? Machine() : machine_for(arguments, options);
-  Command command{.arguments = {program_directory() / "perfsheriff-runner", "doctor", "--request",
-                                dump_json({{"machine", machine}, {"findings", bot_findings()}})}};
+  process::Command command{
+      .arguments = {program_directory() / "perfsheriff-runner", "doctor", "--request",
+                    dump_json({{"machine", machine}, {"findings", bot_findings()}})}};
   if (arguments.tune) command.arguments.emplace_back("--tune");
   if (arguments.restore) command.arguments.emplace_back("--restore");
   if (options.json) command.arguments.emplace_back("--json");
-  const CommandResult answer = capture(command);
+  const process::CommandResult answer = process::capture(command);
   if (answer.status != 0) {
     throw give_up("{}", replace_all(trim(answer.err), "perfsheriff-runner: ", ""));
   }
@@ -84,4 +86,4 @@ Subcommand doctor_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

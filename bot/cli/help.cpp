@@ -15,7 +15,7 @@
 #include "core/base/text.h"
 #include "core/base/version.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 using Definition = std::pair<std::string_view, std::string_view>;
@@ -190,4 +190,4 @@ Subcommand completion_subcommand() {
           }};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -33,56 +33,58 @@
 #include "core/formats/metric.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 struct BackfillResult {
   Nightly nightly;
-  Night night;
+  store::Night night;
   bool measured_now = false;  // False if it had been measured before.
   bool unfit = false;         // A `strict` testbed refused to measure it.
 };
 
 // Measures one build unless that was done before. With `run_detection`, the daemon then checks it
 // for changes, as it does any new nightly.
-BackfillResult measure_nightly(const EventContext& context, const PlacedRevision& placed,
+BackfillResult measure_nightly(const tasks::EventContext& context, const PlacedRevision& placed,
                                const std::string& testbed, bool run_detection) {
-  const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
+  const Nightly nightly = store::nightlies::ensure(context.store, placed, context.now);
   Task task{.priority = Priority::Background,
             .testbed = testbed,
-            .cells = nightly_cells_on(context.config, testbed),
-            .request = measure_request(context, nightly, testbed)};
-  const std::optional<Night> known = nightlies::night(context.store, nightly.id, testbed);
-  if (!needs_measuring(known, plan_hash(task.cells))) return {nightly, *known};
+            .cells = tasks::nightly_cells_on(context.config, testbed),
+            .request = nightly::measure_request(context, nightly, testbed)};
+  const std::optional<store::Night> known =
+      store::nightlies::night(context.store, nightly.id, testbed);
+  if (!nightly::needs_measuring(known, store::plan_hash(task.cells))) return {nightly, *known};
 
   log::info("measuring {} on {}", label_of(nightly.revision), testbed);
   task = run_task_to_end(context.config, task);
   const bool unfit = task.failure.kind == Error::Kind::UnfitMachine;
   if (!unfit) task.answer = answer_or_throw(task);
-  Transaction transaction(context.store);
-  record_night(context, nightly, task);
+  store::Transaction transaction(context.store);
+  nightly::record_night(context, nightly, task);
   if (run_detection && task.answer) {
-    inbox::add(context.store, event::NightStored{nightly.id, testbed});
+    store::inbox::add(context.store, store::event::NightStored{nightly.id, testbed});
   }
   transaction.commit();
-  return {nightlies::get(context.store, nightly.id),
-          *nightlies::night(context.store, nightly.id, testbed), true, unfit};
+  return {store::nightlies::get(context.store, nightly.id),
+          *store::nightlies::night(context.store, nightly.id, testbed), true, unfit};
 }
 
 std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
-  const std::vector<PlacedRevision> revisions = last_builds(config, count);
-  Store store(config.state_dir);
-  require_own_store(store, config);
-  if (is_renamed(store, config)) {
+  const std::vector<PlacedRevision> revisions = sources::last_builds(config, count);
+  store::Store store(config.state_dir);
+  store::require_own_store(store, config);
+  if (store::is_renamed(store, config)) {
     throw bad_input(
         "project.name or project.branch has changed. Run `perfsheriff serve --once` first");
   }
-  const std::optional<WatchedRange> watched = nightlies::watched(store);
+  const std::optional<store::WatchedRange> watched = store::nightlies::watched(store);
   std::vector<BackfillResult> done;
   std::set<std::string> unfit;
   for (const PlacedRevision& placed : revisions) {
     for (const TestbedConfig& testbed : config.testbeds) {
-      if (nightly_cells_on(config, testbed.name).empty() || unfit.contains(testbed.name)) continue;
+      if (tasks::nightly_cells_on(config, testbed.name).empty() || unfit.contains(testbed.name))
+        continue;
       // A build that is newer than the daemon's last nightly is not history yet. It must go through
       // detection, or its regression would be missed.
       const bool run_detection = watched && placed.position > watched->last;
@@ -91,19 +93,19 @@ std::vector<BackfillResult> backfill(const Config& config, std::size_t count) {
       if (done.back().unfit) unfit.insert(testbed.name);
     }
   }
-  accept_history(store, config, watched ? watched->first : revisions.back().position);
+  store::accept_history(store, config, watched ? watched->first : revisions.back().position);
   return done;
 }
 
 void print_json(const std::vector<BackfillResult>& done) {
   Json builds = Json::array();
   for (const auto& [nightly, night, measured_now, unfit] : done) {
-    builds.push_back({{"commit", or_null(nightly.revision.commit)},
-                      {"version", or_null(nightly.revision.version)},
+    builds.push_back({{"commit", report::or_null(nightly.revision.commit)},
+                      {"version", report::or_null(nightly.revision.version)},
                       {"testbed", night.testbed},
                       {"state", name_of(night.state)},
                       {"measured_now", measured_now},
-                      {"problem", or_null(night.problem)}});
+                      {"problem", report::or_null(night.problem)}});
   }
   fmt::print("{}\n", dump_json({{"builds", builds}}, 2));
 }
@@ -138,13 +140,13 @@ namespace {
 
 struct ImportArguments {
   std::string path;
-  ImportOptions place;
+  nightly::ImportOptions place;
   std::string format = "auto";
 };
 
 ExitStatus run_import(const ImportArguments& arguments, const CommonOptions& common) {
-  const auto [commits, points, skipped] =
-      import_files(require_config(common), arguments.place, arguments.path, arguments.format);
+  const auto [commits, points, skipped] = nightly::import_files(
+      require_config(common), arguments.place, arguments.path, arguments.format);
   if (common.json) {
     fmt::print("{{\"commits\":{},\"points\":{},\"skipped\":{}}}\n", commits, points, skipped);
   } else {
@@ -184,12 +186,12 @@ struct ExportArguments {
 };
 
 // Keeps the series whose `part` matches the glob. Throws bad input if none is left.
-void filter_series(std::vector<StoredSeries>& all, const char* flag, const std::string& glob,
+void filter_series(std::vector<store::StoredSeries>& all, const char* flag, const std::string& glob,
                    std::string SeriesKey::* part) {
   constexpr std::size_t kMostListed = 20;
   if (glob == "*") return;
   std::set<std::string> rejected;
-  std::erase_if(all, [&](const StoredSeries& stored) {
+  std::erase_if(all, [&](const store::StoredSeries& stored) {
     const std::string& name = stored.series.key.*part;
     if (part == &SeriesKey::name ? matches_name(glob, stored.series.key) : glob_match(glob, name)) {
       return false;
@@ -208,20 +210,20 @@ void filter_series(std::vector<StoredSeries>& all, const char* flag, const std::
 }
 
 ExitStatus export_history(const ExportArguments& arguments, const CommonOptions& common) {
-  Store store = Store::existing(require_config(common).state_dir);
-  std::vector<StoredSeries> wanted = series::all(store);
+  store::Store store = store::Store::existing(require_config(common).state_dir);
+  std::vector<store::StoredSeries> wanted = store::series::all(store);
   filter_series(wanted, "--testbed", arguments.testbed, &SeriesKey::testbed);
   filter_series(wanted, "--suite", arguments.suite, &SeriesKey::suite);
   filter_series(wanted, "--tests", arguments.tests, &SeriesKey::name);
 
-  const auto format_row = common.json ? history_json_row : history_csv_row;
+  const auto format_row = common.json ? report::history_json_row : report::history_csv_row;
   std::map<Id, Revision> revisions;
   std::string_view separator = "\n";
-  fmt::print("{}", common.json ? "[" : kHistoryHeader);
-  for (const StoredSeries& stored : wanted) {
-    for (const Point& point : series::points(store, stored.id)) {
+  fmt::print("{}", common.json ? "[" : report::kHistoryHeader);
+  for (const store::StoredSeries& stored : wanted) {
+    for (const Point& point : store::series::points(store, stored.id)) {
       const auto [known, added] = revisions.try_emplace(point.nightly);
-      if (added) known->second = nightlies::get(store, point.nightly).revision;
+      if (added) known->second = store::nightlies::get(store, point.nightly).revision;
       fmt::print("{}{}", separator, format_row(stored.series, known->second, point));
       if (common.json) separator = ",\n";
     }
@@ -261,16 +263,16 @@ Subcommand convert_subcommand() {
       .run =
           [arguments](const CommonOptions&) {
             const std::string file = arguments->file == "-" ? "/dev/stdin" : arguments->file;
-            const Results results = read_results_file(file, arguments->format);
+            const Results results = formats::read_results_file(file, arguments->format);
             const auto unknown =
                 std::ranges::find(results.measurements, Better::Unknown, &Measurement::better);
             if (unknown != results.measurements.end()) {
-              log::warning("{}", unknown_direction_warning(unknown->name, unknown->unit));
+              log::warning("{}", formats::unknown_direction_warning(unknown->name, unknown->unit));
             }
-            write_results(stdout, results);
+            formats::write_results(stdout, results);
             return ExitStatus::Done;
           },
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

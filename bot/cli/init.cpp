@@ -23,7 +23,7 @@
 #include "core/git/history.h"
 #include "core/git/program.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 struct StarterWorkflow {
@@ -102,14 +102,14 @@ std::string yaml_quote(std::string_view text) { return "'" + replace_all(text, "
 std::string find_default_branch(const fs::path& root) {
   constexpr std::string_view kRemote = "refs/remotes/origin/";
   const std::string remote =
-      git_output(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"}).value_or("");
+      git::git_output(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"}).value_or("");
   if (remote.starts_with(kRemote)) return remote.substr(kRemote.size());
-  return git_output(root, {"symbolic-ref", "--quiet", "--short", "HEAD"}).value_or("main");
+  return git::git_output(root, {"symbolic-ref", "--quiet", "--short", "HEAD"}).value_or("main");
 }
 
 // The default is the user's own copy of perfsheriff. The action receives a write token, so it must
 // not come from a repository name that somebody else could own.
-std::string default_action_repo(const std::optional<HostedRepository>& origin) {
+std::string default_action_repo(const std::optional<report::HostedRepository>& origin) {
   const std::string_view owner = origin ? split(origin->name, '/').front() : "";
   return fmt::format("{}/perfsheriff", is_made_of(owner, "-_") ? owner : "OWNER");
 }
@@ -121,13 +121,13 @@ std::optional<std::string> find_action_ref(const std::string& url) {
   std::string tag = fmt::format("v{}", version());
   std::string listed;
   try {
-    listed = git_output({}, {"ls-remote", "--", url, "HEAD", "refs/tags/" + tag}).value_or("");
+    listed = git::git_output({}, {"ls-remote", "--", url, "HEAD", "refs/tags/" + tag}).value_or("");
   } catch (const Error& error) {
     log::warning("{}", error.what());
   }
   if (listed.ends_with("\trefs/tags/" + tag)) return tag;
   const std::string head = listed.substr(0, listed.find("\tHEAD"));
-  return is_full_sha(head) ? std::optional(head) : std::nullopt;
+  return git::is_full_sha(head) ? std::optional(head) : std::nullopt;
 }
 
 void choose_action(const std::string& source, const std::string& origin_url,
@@ -143,7 +143,7 @@ void choose_action(const std::string& source, const std::string& origin_url,
                        "Write OWNER/NAME, or OWNER/NAME@REF");
   }
   // The action's repository is on the origin's server, and is reached by the same protocol.
-  if (const std::optional<HostedRepository> origin = hosted_repository(origin_url);
+  if (const std::optional<report::HostedRepository> origin = report::hosted_repository(origin_url);
       origin && !ref) {
     ref = find_action_ref(origin_url.substr(0, origin_url.rfind(origin->name)) + repo + ".git");
   }
@@ -177,10 +177,11 @@ StarterWorkflow make_workflow(const fs::path& config_file,
                               const std::optional<std::string>& action_repo, CheckMode mode) {
   fs::path directory = config_file.parent_path();
   while (!fs::is_directory(directory)) directory = directory.parent_path();
-  const fs::path root = git_output(directory, {"rev-parse", "--show-toplevel"}).value_or(directory);
+  const fs::path root =
+      git::git_output(directory, {"rev-parse", "--show-toplevel"}).value_or(directory);
 
-  const std::string origin_url = find_origin_url({root.string()}).value_or("");
-  const std::optional<HostedRepository> origin = hosted_repository(origin_url);
+  const std::string origin_url = git::find_origin_url({root.string()}).value_or("");
+  const std::optional<report::HostedRepository> origin = report::hosted_repository(origin_url);
   StarterWorkflow workflow{.file = root / kWorkflowFile, .pull_file = root / kPullWorkflowFile};
   choose_action(action_repo.value_or(default_action_repo(origin)), origin_url, workflow);
 
@@ -322,4 +323,4 @@ Subcommand init_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -12,12 +12,12 @@ int main(int argc, char** argv) {
   using namespace perfsheriff;
   try {
     log::set_default_level(log::Level::Info);
-    const ExitStatus status = run_command_line(all_subcommands(), argc, argv);
+    const cli::ExitStatus status = cli::run_command_line(cli::all_subcommands(), argc, argv);
     if (std::fflush(stdout) != 0) throw system_failure("write the output");
     return static_cast<int>(status);
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "perfsheriff: %s\n", redact(failure.what()).c_str());
     const bool bad_input = error_kind(failure) == Error::Kind::BadInput;
-    return static_cast<int>(bad_input ? ExitStatus::BadInput : ExitStatus::Failure);
+    return static_cast<int>(bad_input ? cli::ExitStatus::BadInput : cli::ExitStatus::Failure);
   }
 }

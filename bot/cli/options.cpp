@@ -16,7 +16,7 @@
 #include "core/formats/formats.h"
 #include "core/model/job.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 fs::path absolute_path(const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); }
@@ -107,7 +107,7 @@ std::vector<std::string_view> names_in(const std::vector<Named>& list) {
 fs::path check_out_config_dir(const std::string& source, const std::string& path) {
   const std::size_t at = source.rfind('@');
   if (at == std::string::npos || at == 0 || source.starts_with('-') ||
-      !is_full_sha(source.substr(at + 1))) {
+      !git::is_full_sha(source.substr(at + 1))) {
     throw bad_input_at({"--config-repo"}, fmt::format("'{}' names no commit", printable(source)),
                        "Write REPO@SHA, with the full SHA");
   }
@@ -117,7 +117,7 @@ fs::path check_out_config_dir(const std::string& source, const std::string& path
       user_cache_dir() / "perfsheriff/folders" / short_hash(commit + ':' + path);
   const FileLock lock = FileLock::acquire(directory.string() + ".lock");
   if (fs::exists(directory)) return directory;
-  const Mirror mirror = project_mirror(bare);
+  const git::Mirror mirror = sources::project_mirror(bare);
   mirror.require(commit);
   const fs::path draft = directory.string() + ".new";
   fs::remove_all(draft);
@@ -202,7 +202,7 @@ Config make_config(const MeasureOptions& given, const CommonOptions& common) {
     throw bad_input_at({"--run"}, "the command is empty", "Give one that prints results");
   }
   if (given.format) {
-    std::vector<std::string_view> formats = format_names();
+    std::vector<std::string_view> formats = formats::format_names();
     formats.insert(formats.begin(), {"auto", "wall"});
     require_one_of("--format", *given.format, formats);
   }
@@ -247,7 +247,7 @@ Task make_task(const MeasureOptions& given, const Config& config) {
   for (const TestbedConfig& testbed : config.testbeds) {
     if (given.testbed && testbed.name != *given.testbed) continue;
     task.testbed = testbed.name;
-    task.cells = all_cells_on(config, testbed.name);
+    task.cells = tasks::all_cells_on(config, testbed.name);
     if (!task.cells.empty()) return task;
   }
   throw bad_input("no suite runs on the testbed '{}'. Name another with --testbed", task.testbed);
@@ -261,4 +261,4 @@ SeriesFilter make_series_filter(const MeasureOptions& given) {
   return filter;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -10,7 +10,7 @@
 #include "bot/config/config.h"
 #include "bot/model/task.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 
 // Loads the configuration that --config names, or else the one in the current directory, and
 // applies --state-dir. Throws bad input if there is none.
@@ -56,4 +56,4 @@ Config make_config(const MeasureOptions& given, const CommonOptions& common);
 Task make_task(const MeasureOptions& given, const Config& config);
 SeriesFilter make_series_filter(const MeasureOptions& given);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

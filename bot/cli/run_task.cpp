@@ -19,7 +19,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 
 Answer run_task(const Config& config, const Task& task) {
   return answer_or_throw(run_task_to_end(config, task));
@@ -27,11 +27,11 @@ Answer run_task(const Config& config, const Task& task) {
 
 Task run_task_to_end(const Config& config, const Task& task) {
   std::set<std::string> shown;
-  return run_and_wait(config, task, [&](const Task& current) {
+  return daemon::run_and_wait(config, task, [&](const Task& current) {
     for (const Culprit& culprit : current.found) {
       if (!shown.insert(culprit.commits.back().sha).second) continue;
       fmt::print(stderr, "\n{}The search goes on for other changes.\n\n",
-                 redact(culprit_text(culprit)));
+                 redact(report::culprit_text(culprit)));
     }
     fmt::print(stderr, "{}\n", printable(redact(current.progress)));
   });
@@ -53,15 +53,15 @@ constexpr std::size_t kMostProfiled = 20;
 
 double threshold_for_series(const Config& config, const SeriesFilter& filter,
                             const Series& series) {
-  return threshold_in(filter, config, series.key).value_or(config.threshold);
+  return tasks::threshold_in(filter, config, series.key).value_or(config.threshold);
 }
 
 // Builds the case that the daemon would have for this cause, so that its issue can be rendered.
 Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection& bisection,
-                       const Cause& cause) {
+                       const cases::Cause& cause) {
   const auto& request = std::get<BisectRequest>(bisect.request);
   std::vector<Signal> signals;
-  for (const Comparison& effect : effects_of(cause)) {
+  for (const Comparison& effect : cases::effects_of(cause)) {
     signals.push_back({.series = effect.series,
                        .threshold = threshold_for_series(config, request.filter, effect.series)});
   }
@@ -69,9 +69,9 @@ Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection
          .testbed = bisect.testbed,
          .base = {.revision = request.good},
          .affected = {.revision = request.bad},
-         .signals = signals_of(cause, signals),
+         .signals = cases::signals_of(cause, signals),
          .bisection = bisection};
-  assign_cause(c, cause);
+  cases::assign_cause(c, cause);
   if (!c.culprit) c.reason = c.bisection->reason;
   return c;
 }
@@ -79,38 +79,38 @@ Case make_unsaved_case(const Config& config, const Task& bisect, const Bisection
 void add_reverted_commit(const Config& config, Case& c) {
   if (!has_single_culprit(c)) return;
   const Culprit& culprit = *c.culprit;
-  const auto [original, parent] =
-      find_reverted(config, {culprit.commits[0].sha, culprit.repository, culprit.repository_url});
+  const auto [original, parent] = sources::find_reverted(
+      config, {culprit.commits[0].sha, culprit.repository, culprit.repository_url});
   if (original) c.explanation.reverted = Reverted{.commit = *original, .parent = parent};
 }
 
 }  // namespace
 
-std::vector<IssueText> explain_bisection(Config config, const Task& bisect,
-                                         const Bisection& bisection, bool only_stored) {
+std::vector<report::IssueText> explain_bisection(Config config, const Task& bisect,
+                                                 const Bisection& bisection, bool only_stored) {
   config.bisect.budget = bisect.budget;
   const SeriesFilter& filter = std::get<BisectRequest>(bisect.request).filter;
-  std::vector<IssueText> issues;
-  for (const Cause& cause : causes_of(bisection)) {
+  std::vector<report::IssueText> issues;
+  for (const cases::Cause& cause : cases::causes_of(bisection)) {
     Case c = make_unsaved_case(config, bisect, bisection, cause);
     add_reverted_commit(config, c);
-    while (std::optional<Task> task = next_explaining_task(config, c)) {
+    while (std::optional<Task> task = cases::next_explaining_task(config, c)) {
       task->priority = bisect.priority;
       if (auto* compare = std::get_if<CompareRequest>(&task->request)) {
         compare->filter.threshold = filter.threshold;
       }
       // An explanation that was interrupted is resumed, even with `only_stored`.
-      only_stored = only_stored && !is_in_progress(config, *task);
+      only_stored = only_stored && !daemon::is_in_progress(config, *task);
       const std::optional<Task> stored =
-          only_stored ? find_completed_task(config, *task) : std::nullopt;
+          only_stored ? daemon::find_completed_task(config, *task) : std::nullopt;
       if (only_stored && !stored) {
         log::info("not all of its explanation is stored. With --again, that is measured too");
         break;
       }
       if (!stored) log::info("to explain it: {}", label_of(task->request));
-      take_explaining_answer(c, stored ? *stored : run_task_to_end(config, *task));
+      cases::take_explaining_answer(c, stored ? *stored : run_task_to_end(config, *task));
     }
-    issues.push_back(render_issue(c, config));
+    issues.push_back(report::render_issue(c, config));
   }
   return issues;
 }
@@ -119,16 +119,16 @@ std::vector<ProfileDifference> profile_changes(const Config& config, const Task&
                                                const std::vector<Comparison>& rows) {
   const auto& compared = std::get<CompareRequest>(compare.request);
   ProfileRequest request{compared.before, compared.after};
-  for (const Comparison* row : worst_first(rows)) {
+  for (const Comparison* row : analysis::worst_first(rows)) {
     if (request.filter.targets.size() == kMostProfiled) break;
-    if (!has_moved(*row) || !is_speed(row->series)) continue;
+    if (!analysis::has_moved(*row) || !analysis::is_speed(row->series)) continue;
     request.filter.targets.push_back(
         {row->series, threshold_for_series(config, compared.filter, row->series)});
   }
   Task task = compare;
-  task.cells = narrow_to(compare.cells, request.filter.targets);
+  task.cells = tasks::narrow_to(compare.cells, request.filter.targets);
   task.request = request;
-  if (request.filter.targets.empty() || !can_profile(task.cells)) return {};
+  if (request.filter.targets.empty() || !tasks::can_profile(task.cells)) return {};
   log::info("to explain it: {}", label_of(task.request));
   const Task ended = run_task_to_end(config, task);
   if (ended.answer) return std::get<ProfileAnswer>(*ended.answer).differences;
@@ -136,4 +136,4 @@ std::vector<ProfileDifference> profile_changes(const Config& config, const Task&
   return {};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

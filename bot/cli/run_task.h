@@ -11,7 +11,7 @@
 #include "bot/model/task.h"
 #include "bot/report/issue.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 
 // Runs the task to its end, or has a running daemon do so, and shows its progress on standard
 // error. An equal task that is unfinished is resumed. Throws if the task fails.
@@ -25,12 +25,12 @@ std::optional<std::string> unfit_machine_reason(const Task& ended);
 // Returns the issue that the daemon would write for each cause that the bisection found: a culprit,
 // or a pair of versions. Each explanation gets the bisection's full budget. With `only_stored`, it
 // reuses earlier measurements and starts no new explanation.
-std::vector<IssueText> explain_bisection(Config config, const Task& bisect,
-                                         const Bisection& bisection, bool only_stored);
+std::vector<report::IssueText> explain_bisection(Config config, const Task& bisect,
+                                                 const Bisection& bisection, bool only_stored);
 
 // Profiles the cells whose speed changed most. Returns nothing if no speed changed, or if the suite
 // has no `profile` command.
 std::vector<ProfileDifference> profile_changes(const Config& config, const Task& compare,
                                                const std::vector<Comparison>& rows);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -24,7 +24,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 struct ServeArguments {
@@ -35,14 +35,15 @@ struct ServeArguments {
 ExitStatus run_serve(const ServeArguments& options, const CommonOptions& common) {
   const Config config = require_config(common);
   Json would_post = Json::array();
-  const auto show_message = [&](const Message& message, const Case& c) {
-    if (message.kind == Message::Kind::Notify) return;
-    const IssueText text = message.kind == Message::Kind::Sync
-                               ? render_issue(c, config)
-                               : IssueText{message.kind == Message::Kind::Reply
-                                               ? "A reply to a command"
-                                               : fmt::format("A comment on case {}", c.id),
-                                           message.text};
+  const auto show_message = [&](const store::Message& message, const Case& c) {
+    if (message.kind == store::Message::Kind::Notify) return;
+    const report::IssueText text =
+        message.kind == store::Message::Kind::Sync
+            ? report::render_issue(c, config)
+            : report::IssueText{message.kind == store::Message::Kind::Reply
+                                    ? "A reply to a command"
+                                    : fmt::format("A comment on case {}", c.id),
+                                message.text};
     if (common.json) {
       would_post.push_back({{"case", c.id}, {"title", text.title}, {"body", text.body}});
     } else {
@@ -50,14 +51,15 @@ ExitStatus run_serve(const ServeArguments& options, const CommonOptions& common)
       std::fflush(stdout);
     }
   };
-  ServeOptions serve_options{.once = options.once};
+  daemon::ServeOptions serve_options{.once = options.once};
   if (options.dry_run) serve_options.dry_run = show_message;
   if (!options.once) serve_options.reload = [&] { return require_config(common); };
-  serve(config, serve_options);
+  daemon::serve(config, serve_options);
 
   if (common.json) {
-    Store store(config.state_dir);
-    Json status = status_json(read_status_report(store, config, system_clock().now()));
+    store::Store store(config.state_dir);
+    Json status =
+        report::status_json(store::read_status_report(store, config, system_clock().now()));
     if (options.dry_run) status["would_post"] = would_post;
     fmt::print("{}\n", dump_json(status, 2));
   }
@@ -99,7 +101,7 @@ Config config_in_force(const CommonOptions& common) {
     const fs::path file = common.config ? fs::path(*common.config) : find_config().value_or("");
     const fs::path directory =
         common.state_dir ? fs::path(*common.state_dir) : state_dir_named_in(file);
-    const std::optional<DaemonStatus> daemon = running_daemon(directory);
+    const std::optional<store::DaemonStatus> daemon = store::running_daemon(directory);
     if (!daemon) throw;
     log::warning("{}", error.what());
     return {.state_dir = directory, .project = {.name = daemon->project}, .github = GitHubConfig()};
@@ -108,10 +110,11 @@ Config config_in_force(const CommonOptions& common) {
 
 ExitStatus run_status(const CommonOptions& common) {
   const Config config = config_in_force(common);
-  Store store = Store::existing(config.state_dir);
-  const StatusReport overview = read_status_report(store, config, system_clock().now());
-  fmt::print("{}",
-             common.json ? dump_json(status_json(overview), 2) + '\n' : status_text(overview));
+  store::Store store = store::Store::existing(config.state_dir);
+  const store::StatusReport overview =
+      store::read_status_report(store, config, system_clock().now());
+  fmt::print("{}", common.json ? dump_json(report::status_json(overview), 2) + '\n'
+                               : report::status_text(overview));
   return ExitStatus::Done;
 }
 
@@ -133,7 +136,7 @@ fs::path find_state_dir(const CommonOptions& common) {
 }
 
 ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
-  back_up_store(find_state_dir(common), file);
+  store::back_up_store(find_state_dir(common), file);
   const std::uintmax_t bytes = fs::file_size(file);
   fmt::print("{}\n", common.json ? dump_json({{"file", file.string()}, {"bytes", bytes}}, 2)
                                  : fmt::format("Wrote {} ({}).", file.string(),
@@ -143,12 +146,13 @@ ExitStatus back_up(const fs::path& file, const CommonOptions& common) {
 
 ExitStatus restore(const fs::path& file, const CommonOptions& common) {
   const fs::path directory = find_state_dir(common);
-  make_state_directory(directory);
-  const std::optional<FileLock> loop_lock = try_lock_loop({.state_dir = directory});
+  store::make_state_directory(directory);
+  const std::optional<FileLock> loop_lock = daemon::try_lock_loop({.state_dir = directory});
   if (!loop_lock) {
     throw give_up("a daemon or a subcommand is at work in {}. Stop it first", directory.string());
   }
-  const std::optional<fs::path> replaced = restore_store(file, directory, system_clock().now());
+  const std::optional<fs::path> replaced =
+      store::restore_store(file, directory, system_clock().now());
   if (common.json) {
     const Json old = replaced ? Json(replaced->string()) : Json();
     fmt::print("{}\n", dump_json({{"state_dir", directory.string()}, {"replaced", old}}, 2));
@@ -179,4 +183,4 @@ Subcommand restore_subcommand() {
           .run = [file](const CommonOptions& common) { return restore(*file, common); }};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -16,7 +16,7 @@
 #include "bot/store/status.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 // The owner of the poll. A lookup about one case's issue has the same kind, with the case's id.
@@ -26,92 +26,95 @@ constexpr Duration kCommentPollInterval = 30s;
 
 // Handles an open issue of the bot's that is missing from the store. This happens when the store is
 // restored from a backup that is older than the issue.
-void recover_lost_issue(const EventContext& context, const OwnIssue& issue) {
-  if (cases::has_issue(context.store, context.config.github->repo, issue.number)) return;
-  const std::optional<Id> id = cases::with_key(context.store, issue.key);
-  if (!id) return measure_lost_range(context, issue.range);
-  Case c = cases::get(context.store, *id);
+void recover_lost_issue(const tasks::EventContext& context, const OwnIssue& issue) {
+  if (store::cases::has_issue(context.store, context.config.github->repo, issue.number)) return;
+  const std::optional<Id> id = store::cases::with_key(context.store, issue.key);
+  if (!id) return nightly::measure_lost_range(context, issue.range);
+  Case c = store::cases::get(context.store, *id);
   if (c.filed || !is_closed(c)) return;
   c.filed = true;
-  add_to_timeline(context, c, "it has an issue that the store had lost");
+  cases::add_to_timeline(context, c, "it has an issue that the store had lost");
 }
 
-void apply_comment_poll(const EventContext& context, const Lookup& lookup) {
-  const std::optional<StatusEntry> last =
-      status_entries::find(context.store, StatusEntry::Name::CommentPoll);
+void apply_comment_poll(const tasks::EventContext& context, const Lookup& lookup) {
+  const std::optional<store::StatusEntry> last =
+      store::status_entries::find(context.store, store::StatusEntry::Name::CommentPoll);
   if (!lookup.answer && (!last || last->text != lookup.failure.message)) {
     log::error("cannot read GitHub's comments: {}", lookup.failure.message);
   }
-  status_entries::set(context.store, StatusEntry::Name::CommentPoll,
-                      {context.now, lookup.failure.message});
+  store::status_entries::set(context.store, store::StatusEntry::Name::CommentPoll,
+                             {context.now, lookup.failure.message});
   if (!lookup.answer) return;
   const auto poll = decode<CommentPoll>(*lookup.answer);
-  status_entries::set(context.store, StatusEntry::Name::PollCursors,
-                      {context.now, encode(poll.cursors)});
+  store::status_entries::set(context.store, store::StatusEntry::Name::PollCursors,
+                             {context.now, encode(poll.cursors)});
   for (const std::int64_t issue : poll.closed_or_reopened)
     check_manual_state_change(context, issue);
   for (const OwnIssue& issue : poll.open_issues) recover_lost_issue(context, issue);
   for (const Comment& comment : poll.comments) {
     if (std::optional<CommandRequest> request = parse_command_request(comment, context.config))
-      command_requests::add(context.store, *request);
+      store::command_requests::add(context.store, *request);
   }
-  queue_due_reminders(context);
+  cases::queue_due_reminders(context);
   // Once an hour is enough for another branch's decisions.
   using std::chrono::floor, std::chrono::hours;
-  if (last && floor<hours>(last->time) != floor<hours>(context.now)) refresh_originals(context);
+  if (last && floor<hours>(last->time) != floor<hours>(context.now))
+    cases::refresh_originals(context);
 }
 
-void apply_manual_state_change(const EventContext& context, const Lookup& lookup) {
+void apply_manual_state_change(const tasks::EventContext& context, const Lookup& lookup) {
   const auto change =
       lookup.answer ? decode<ManualStateChangeQuestion::Answer>(*lookup.answer) : std::nullopt;
-  Case c = cases::get(context.store, lookup.owner.id);
+  Case c = store::cases::get(context.store, lookup.owner.id);
   if (!change || change->open != is_closed(c)) return;
-  if (change->open) return reopen_case(context, c, "its issue was reopened by hand");
+  if (change->open) return cases::reopen_case(context, c, "its issue was reopened by hand");
   const std::string who = change->who.empty() ? "a maintainer" : change->who;
-  if (change->completed && !own_regressions(c).empty()) {
-    return record_claim(context, c, who, change->closed_at);
+  if (change->completed && !cases::own_regressions(c).empty()) {
+    return cases::record_claim(context, c, who, change->closed_at);
   }
-  accept_case(context, c, who, "closed by hand");
+  cases::accept_case(context, c, who, "closed by hand");
   c.waiver->by_closing = true;
-  cases::save(context.store, c);
+  store::cases::save(context.store, c);
 }
 
 }  // namespace
 
-bool comment_poll_is_due(const EventContext& context) {
-  const std::optional<StatusEntry> last =
-      status_entries::find(context.store, StatusEntry::Name::CommentPoll);
+bool comment_poll_is_due(const tasks::EventContext& context) {
+  const std::optional<store::StatusEntry> last =
+      store::status_entries::find(context.store, store::StatusEntry::Name::CommentPoll);
   return !last || last->time > context.now ||
          context.now - last->time >= std::min(context.config.nightly.poll, kCommentPollInterval);
 }
 
-bool start_comment_poll(const EventContext& context) {
-  if (!context.config.github || !lookups::owned_by(context.store, kPollOwner).empty()) return false;
-  std::optional<StatusEntry> cursors =
-      status_entries::find(context.store, StatusEntry::Name::PollCursors);
+bool start_comment_poll(const tasks::EventContext& context) {
+  if (!context.config.github || !store::lookups::owned_by(context.store, kPollOwner).empty())
+    return false;
+  std::optional<store::StatusEntry> cursors =
+      store::status_entries::find(context.store, store::StatusEntry::Name::PollCursors);
   if (!cursors) {
     cursors = {context.now, encode(PollCursors{.first_start = context.now})};
-    status_entries::set(context.store, StatusEntry::Name::PollCursors, *cursors);
+    store::status_entries::set(context.store, store::StatusEntry::Name::PollCursors, *cursors);
   }
-  lookups::add(context.store,
-               make_lookup(kPollOwner, CommentPollQuestion{decode<PollCursors>(cursors->text)}),
-               lookups::RetryPolicy::Short);
+  store::lookups::add(
+      context.store,
+      make_lookup(kPollOwner, CommentPollQuestion{decode<PollCursors>(cursors->text)}),
+      store::lookups::RetryPolicy::Short);
   return true;
 }
 
-void check_manual_state_change(const EventContext& context, std::int64_t issue) {
+void check_manual_state_change(const tasks::EventContext& context, std::int64_t issue) {
   if (!context.config.github) return;
   const std::optional<Case> c =
-      cases::find_by_issue(context.store, context.config.github->repo, issue);
+      store::cases::find_by_issue(context.store, context.config.github->repo, issue);
   if (!c) return;
-  lookups::add(context.store,
-               make_lookup({kPollOwner.kind, c->id}, ManualStateChangeQuestion{issue}),
-               lookups::RetryPolicy::Short);
+  store::lookups::add(context.store,
+                      make_lookup({kPollOwner.kind, c->id}, ManualStateChangeQuestion{issue}),
+                      store::lookups::RetryPolicy::Short);
 }
 
-void on_threads_lookup_settled(const EventContext& context, const Lookup& lookup) {
+void on_threads_lookup_settled(const tasks::EventContext& context, const Lookup& lookup) {
   lookup.owner == kPollOwner ? apply_comment_poll(context, lookup)
                              : apply_manual_state_change(context, lookup);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

@@ -7,15 +7,15 @@
 #include "bot/model/lookup.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 
-bool comment_poll_is_due(const EventContext& context);
+bool comment_poll_is_due(const tasks::EventContext& context);
 // Queues a lookup for new comments. Returns false, and does nothing, if GitHub is not configured or
 // an earlier poll is still unanswered.
-bool start_comment_poll(const EventContext& context);
+bool start_comment_poll(const tasks::EventContext& context);
 // If `issue` belongs to a case, queues a lookup that asks whether a person closed or reopened it.
-void check_manual_state_change(const EventContext& context, std::int64_t issue);
+void check_manual_state_change(const tasks::EventContext& context, std::int64_t issue);
 // Applies the result of a lookup that either of the two functions above queued.
-void on_threads_lookup_settled(const EventContext& context, const Lookup& lookup);
+void on_threads_lookup_settled(const tasks::EventContext& context, const Lookup& lookup);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

@@ -12,7 +12,7 @@
 #include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 void require_one_of(const std::optional<std::string>& name,
@@ -60,10 +60,10 @@ Answer CommandContext::await(Task task) const {
     task.owner = {Owner::Kind::CommandRequest, request.id};
     task.priority = Priority::Person;
     task.budget = context.config.bisect.budget;
-    request.task = tasks::start(context.store, task);
+    request.task = store::tasks::start(context.store, task);
   }
-  task = tasks::get(context.store, request.task);
-  if (task.state == TaskState::Active) throw Waiting{};
+  task = store::tasks::get(context.store, request.task);
+  if (task.state == TaskState::Active) throw tasks::Waiting{};
   if (!task.answer) throw task.failure.to_error();
   return *std::move(task.answer);
 }
@@ -73,7 +73,7 @@ Case CommandContext::thread_case() const {
     throw bad_input("`/perf {}` is for an issue that perfsheriff has filed for {}",
                     name_of(parsed.verb), context.config.project.name);
   }
-  Case c = cases::get(context.store, request.case_id);
+  Case c = store::cases::get(context.store, request.case_id);
   if (c.stall && parsed.verb != Verb::Status && parsed.verb != Verb::Cc) {
     throw bad_input("this issue is about a stalled pipeline, and has no builds");
   }
@@ -130,12 +130,13 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
                                 [&](const auto& one) { return one.name == preferred_testbed; });
   bool unsafe = false;
   for (const TestbedConfig& testbed : testbeds) {
-    Task task{.testbed = testbed.name,
-              .cells = narrow_to(selected_cells(config, selection_of(options), testbed.name),
-                                 filter.targets),
-              .foreign = foreign};
+    Task task{
+        .testbed = testbed.name,
+        .cells = tasks::narrow_to(
+            pulls::selected_cells(config, selection_of(options), testbed.name), filter.targets),
+        .foreign = foreign};
     if (task.cells.empty()) continue;
-    if (foreign && !may_run_forks(testbed)) {
+    if (foreign && !pulls::may_run_forks(testbed)) {
       unsafe = true;
       continue;
     }
@@ -155,9 +156,9 @@ Task plan_task(const CommandContext& command, SeriesFilter& filter, bool foreign
 }
 
 SeriesFilter case_filter(const Case& c) {
-  const std::vector<CaseFinding> findings = case_findings(c);
+  const std::vector<analysis::CaseFinding> findings = analysis::case_findings(c);
   SeriesFilter filter;
-  for (const CaseFinding& finding : findings) {
+  for (const analysis::CaseFinding& finding : findings) {
     // Take the case's own findings, which come first. A case closed as noise has none, so take all.
     if (finding.own != findings.front().own) break;
     filter.targets.push_back({finding.signal->series, finding.signal->threshold});
@@ -165,4 +166,4 @@ SeriesFilter case_filter(const Case& c) {
   return filter;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

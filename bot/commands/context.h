@@ -19,11 +19,11 @@
 #include "bot/tasks/event_context.h"
 #include "core/base/error.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 
 // One "/perf" line that is being carried out.
 struct CommandContext {
-  const EventContext& context;
+  const tasks::EventContext& context;
   CommandRequest& request;
   ParsedCommand parsed;
 
@@ -32,9 +32,9 @@ struct CommandContext {
   template <class Question>
   typename Question::Answer look_up(const Question& question) const {
     const Lookup wanted = make_lookup({Owner::Kind::CommandRequest, request.id}, question);
-    const auto policy =
-        request.from_terminal() ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long;
-    return decode<typename Question::Answer>(await_lookup(context.store, wanted, policy));
+    const auto policy = request.from_terminal() ? store::lookups::RetryPolicy::Short
+                                                : store::lookups::RetryPolicy::Long;
+    return decode<typename Question::Answer>(tasks::await_lookup(context.store, wanted, policy));
   }
   Answer await(Task task) const;
 
@@ -93,4 +93,4 @@ std::string handle_cc(const CommandContext& command);
 std::string handle_status(const CommandContext& command);
 std::string handle_cancel(const CommandContext& command);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

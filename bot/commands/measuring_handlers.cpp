@@ -25,7 +25,7 @@
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 // Starts a comparison with the command's options. Throws Waiting until it has finished.
@@ -42,7 +42,8 @@ CompareAnswer run_comparison(const CommandContext& command, CompareRequest reque
 
 std::string comparison_table(const CommandContext& command, const CompareRequest& request,
                              const CompareAnswer& answer) {
-  return comparison_comment(make_comparison_report(request, answer, command.context.config));
+  return report::comparison_comment(
+      report::make_comparison_report(request, answer, command.context.config));
 }
 
 std::string describe_culprits(const Bisection& bisection, const Config& config) {
@@ -50,60 +51,63 @@ std::string describe_culprits(const Bisection& bisection, const Config& config) 
   for (const Culprit& culprit : bisection.culprits) {
     if (culprit.commits.size() != 1 || culprit.effects.empty()) continue;
     const Commit& commit = culprit.commits.front();
-    lines.push_back(
-        fmt::format("**{}** since {}, {}, by {}.", change_headline(culprit.effects.front()),
-                    commit_link(culprit_remote(culprit, config), commit.sha),
-                    markdown::code(commit.subject), markdown::text(commit.author_name)));
+    lines.push_back(fmt::format(
+        "**{}** since {}, {}, by {}.", report::change_headline(culprit.effects.front()),
+        report::commit_link(report::culprit_remote(culprit, config), commit.sha),
+        report::markdown::code(commit.subject), report::markdown::text(commit.author_name)));
   }
-  constexpr std::size_t kMaxBytes = markdown::kBodyLimit / 2;
-  const std::string all =
-      markdown::fenced("", markdown::shorten(bisection_text(bisection), kMaxBytes));
-  if (lines.empty()) return markdown::paragraphs({"No single commit is to blame.", all});
-  return markdown::paragraphs({join(lines, "\n"), markdown::details("The bisection", all)});
+  constexpr std::size_t kMaxBytes = report::markdown::kBodyLimit / 2;
+  const std::string all = report::markdown::fenced(
+      "", report::markdown::shorten(report::bisection_text(bisection), kMaxBytes));
+  if (lines.empty()) return report::markdown::paragraphs({"No single commit is to blame.", all});
+  return report::markdown::paragraphs(
+      {join(lines, "\n"), report::markdown::details("The bisection", all)});
 }
 
 // If the case is open and has no measured culprit, it takes the bisection's result as if it were
 // its own.
 void adopt_culprits(const CommandContext& command, const Bisection& bisection) {
   Case c = command.thread_case();
-  forget_named_culprit(c);
+  cases::forget_named_culprit(c);
   if (c.state != CaseState::Open || c.culprit || bisection.culprits.empty()) return;
-  stop_work_on(command.context, c);
-  ledger::remove_case(command.context.store, c.id);
+  cases::stop_work_on(command.context, c);
+  store::ledger::remove_case(command.context.store, c.id);
   c.booked = false;
   for (Signal& signal : c.signals) {
     if (signal.cause == SignalCause::Unexplained) signal.cause = SignalCause::Pending;
   }
   c.state = CaseState::Bisecting;
-  end_bisecting(command.context, c, tasks::get(command.context.store, command.request.task));
+  cases::end_bisecting(command.context, c,
+                       store::tasks::get(command.context.store, command.request.task));
 }
 
 // The default build to verify: the branch's tip, or the newest nightly if the regression is known
 // only in published builds.
 std::string newest_build_for(const CommandContext& command, const Case& c) {
   if (!is_published(bracketing_revisions(c).after)) return command.context.config.project.branch;
-  const std::vector<Nightly> newest = nightlies::latest(command.context.store, 1);
+  const std::vector<Nightly> newest = store::nightlies::latest(command.context.store, 1);
   return to_string(build_id(newest.empty() ? c.affected.revision : newest.front().revision));
 }
 
 // A duplicate is verified against its own last unaffected build, so it needs its own command.
 void refuse_if_only_a_duplicate_stands(const Case& c) {
-  const std::optional<RelatedCase> duplicate = standing_duplicate(c);
-  if (c.state != CaseState::Open || !duplicate || has_standing_regression(c)) return;
+  const std::optional<RelatedCase> duplicate = cases::standing_duplicate(c);
+  if (c.state != CaseState::Open || !duplicate || cases::has_standing_regression(c)) return;
   throw bad_input("of this issue, only its duplicate `{}` still stands. Give the command there",
-                  name_for_people(*duplicate));
+                  cases::name_for_people(*duplicate));
 }
 
 // The verdict of `/perf verify` once its fix is booked. `commit` is Markdown.
 std::string describe_verified_fix(const Case& c, const std::string& commit,
                                   const std::string& testbed) {
-  if (has_standing_regression(c) && (c.duplicate_of || !is_closed(c))) {
+  if (cases::has_standing_regression(c) && (c.duplicate_of || !is_closed(c))) {
     return fmt::format("**{} fixes it on {}.** The issue stays open until it is fixed on {} too.",
-                       commit, markdown::code(testbed), markdown::code(testbed_to_verify(c)));
+                       commit, report::markdown::code(testbed),
+                       report::markdown::code(cases::testbed_to_verify(c)));
   }
-  if (const auto duplicate = standing_duplicate(c); duplicate && !is_closed(c)) {
+  if (const auto duplicate = cases::standing_duplicate(c); duplicate && !is_closed(c)) {
     return fmt::format("**{} fixes it.** The issue stays open for its duplicate {}.", commit,
-                       name_for_people(*duplicate));
+                       cases::name_for_people(*duplicate));
   }
   return fmt::format("**{} fixes it**, so the case is closed.", commit);
 }
@@ -187,8 +191,8 @@ std::string handle_rerun(const CommandContext& command) {
                          case_filter(c)};
   const CompareAnswer answer = run_comparison(command, request, false, c.testbed);
   // Report the builds that were measured. The case's builds may have changed since the task began.
-  request =
-      std::get<CompareRequest>(tasks::get(command.context.store, command.request.task).request);
+  request = std::get<CompareRequest>(
+      store::tasks::get(command.context.store, command.request.task).request);
   return comparison_table(command, request, answer);
 }
 
@@ -213,7 +217,7 @@ std::string handle_bisect(const CommandContext& command) {
     request.good = versions != nullptr ? versions->before : c.base.revision;
     request.bad = versions != nullptr ? versions->after : c.affected.revision;
     request.filter = case_filter(c);
-    request.history = build_history(command.context, c, request.filter.targets);
+    request.history = cases::build_history(command.context, c, request.filter.targets);
   } else if (range.empty()) {
     throw bad_input("this thread has no range of its own, so write it as `/perf bisect GOOD..BAD`");
   }
@@ -243,12 +247,13 @@ std::string handle_verify(const CommandContext& command) {
                                 ? pull_request_head(command, std::stoll(name.substr(1)), cause)
                                 : resolve_revision(command, name, cause);
   // Once the task exists, keep its testbed, since the case may change while it is measured.
-  const std::string testbed = command.request.task != 0
-                                  ? tasks::get(command.context.store, command.request.task).testbed
-                                  : testbed_to_verify(c);
+  const std::string testbed =
+      command.request.task != 0
+          ? store::tasks::get(command.context.store, command.request.task).testbed
+          : cases::testbed_to_verify(c);
   const bool narrowed = command.parsed.options.any();
   const CompareRequest request =
-      verify_request(c, fix.revision, narrowed ? testbed_to_verify(c) : testbed);
+      cases::verify_request(c, fix.revision, narrowed ? cases::testbed_to_verify(c) : testbed);
   if (!fix.descends) {
     const bool published = is_published(fix.revision);
     throw bad_input("{} {} before {}, so it never had the regression. {}", label_of(fix.revision),
@@ -261,21 +266,21 @@ std::string handle_verify(const CommandContext& command) {
                             to_string(build_id(nightly.revision)))
         .descends;
   };
-  const std::string commit = revision_link(config.project.repo, fix.revision);
+  const std::string commit = report::revision_link(config.project.repo, fix.revision);
   std::string verdict;
   if (narrowed || request.filter.targets.empty()) {
     verdict = "These are not the case's own conditions, so it stays as it is.";
-  } else if (!shows_fix(command.context, c, answer.rows, fix_contains)) {
+  } else if (!cases::shows_fix(command.context, c, answer.rows, fix_contains)) {
     verdict = fmt::format("**{} does not fix it.**", commit);
   } else if (!fix.on_branch) {
     verdict = fmt::format("**{} fixes it.** The issue stays open until that is on {}.", commit,
-                          markdown::code(config.project.branch));
+                          report::markdown::code(config.project.branch));
   } else {
     if (c.state != CaseState::Fixed)
-      book_verified_fix(command.context, c, fix.revision, answer.rows);
+      cases::book_verified_fix(command.context, c, fix.revision, answer.rows);
     verdict = describe_verified_fix(c, commit, testbed);
   }
-  return markdown::paragraphs({verdict, comparison_table(command, request, answer)});
+  return report::markdown::paragraphs({verdict, comparison_table(command, request, answer)});
 }
 
 std::string handle_profile(const CommandContext& command) {
@@ -288,12 +293,13 @@ std::string handle_profile(const CommandContext& command) {
   task.request = request;
   const auto answer = std::get<ProfileAnswer>(command.await(task));
   // Report the builds that were measured. The case's builds may have changed since the task began.
-  request =
-      std::get<ProfileRequest>(tasks::get(command.context.store, command.request.task).request);
-  return markdown::paragraphs(
-      {fmt::format("From {} to {}. {}", markdown::code(label_of(request.before)),
-                   markdown::code(label_of(request.after)), profile_summary(answer.differences)),
-       profile_tables(answer.differences, kProfileRows)});
+  request = std::get<ProfileRequest>(
+      store::tasks::get(command.context.store, command.request.task).request);
+  return report::markdown::paragraphs(
+      {fmt::format("From {} to {}. {}", report::markdown::code(label_of(request.before)),
+                   report::markdown::code(label_of(request.after)),
+                   report::profile_summary(answer.differences)),
+       report::profile_tables(answer.differences, kProfileRows)});
 }
 
 std::string handle_revert(const CommandContext& command) {
@@ -308,19 +314,21 @@ std::string handle_revert(const CommandContext& command) {
   request.after.revert = commit;
   const CompareAnswer answer = run_comparison(command, request, false, c.testbed);
 
-  const std::string what = fmt::format("Reverting {} at {}", commit_link(project.repo, commit),
-                                       commit_link(project.repo, tip.revision.commit));
+  const std::string what =
+      fmt::format("Reverting {} at {}", report::commit_link(project.repo, commit),
+                  report::commit_link(project.repo, tip.revision.commit));
   const auto unbuilt = std::ranges::find_if(answer.failures, &CellFailure::at_build);
   if (unbuilt != answer.failures.end() && std::ranges::none_of(answer.rows, &Comparison::rounds)) {
-    return markdown::paragraphs(
-        {fmt::format("**{} cannot be measured.**", what), markdown::fenced("", unbuilt->reason),
+    return report::markdown::paragraphs(
+        {fmt::format("**{} cannot be measured.**", what),
+         report::markdown::fenced("", unbuilt->reason),
          "Make the revert in a pull request, and try that with `/perf verify #PR`."});
   }
   const std::string_view effect = describe_revert_effect(c, answer.rows);
-  return markdown::paragraphs({effect.empty()
-                                   ? what + ". Nothing was pushed."
-                                   : fmt::format("**{} {}.** Nothing was pushed.", what, effect),
-                               comparison_table(command, request, answer)});
+  return report::markdown::paragraphs(
+      {effect.empty() ? what + ". Nothing was pushed."
+                      : fmt::format("**{} {}.** Nothing was pushed.", what, effect),
+       comparison_table(command, request, answer)});
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

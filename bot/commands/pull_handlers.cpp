@@ -14,14 +14,14 @@
 #include "bot/store/queues.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 // GitHub's times are whole seconds, and its clock is not ours.
 constexpr Duration kClockTolerance = 5s;
 
 void require_a_testbed(const Config& config, const PullCheck& check) {
-  const std::vector<Task> planned = plan_comparisons(config, check);
+  const std::vector<Task> planned = pulls::plan_comparisons(config, check);
   if (planned.empty()) throw bad_input("no testbed runs those benchmarks");
   if (!check.foreign) return;
   refuse_fork_in_actions(config);
@@ -31,14 +31,15 @@ void require_a_testbed(const Config& config, const PullCheck& check) {
     return;
   }
   for (const TestbedConfig& testbed : config.testbeds) {
-    if (may_run_forks(testbed) && std::ranges::count(planned, testbed.name, &Task::testbed)) return;
+    if (pulls::may_run_forks(testbed) && std::ranges::count(planned, testbed.name, &Task::testbed))
+      return;
   }
   throw fork_needs_account();
 }
 
 // Starts a check for the command, or joins the one that is measuring the same head.
 Id request_check(const CommandContext& command) {
-  const EventContext& context = command.context;
+  const tasks::EventContext& context = command.context;
   const Comment& comment = command.request.comment;
   check_names(command.parsed.options, context.config);
   const NamedRevision head = pull_request_head(command, comment.thread);
@@ -55,45 +56,47 @@ Id request_check(const CommandContext& command) {
       .selection = selection_of(command.parsed.options)};
   require_a_testbed(context.config, check);
 
-  const std::optional<PullCheck> last = pull_checks::latest(context.store, comment.thread);
+  const std::optional<PullCheck> last = store::pull_checks::latest(context.store, comment.thread);
   if (last && last->is_active() && last->scope == check.scope && last->head == check.head &&
       last->base_branch == check.base_branch) {
     check = *last;
   }
   check.requests.push_back(command.request.id);
   if (std::ranges::count(check.cc, comment.author) == 0) check.cc.push_back(comment.author);
-  if (check.id == 0) return start_check(context, check);
-  save_and_publish(context, check);
+  if (check.id == 0) return pulls::start_check(context, check);
+  pulls::save_and_publish(context, check);
   return check.id;
 }
 
 void show_check_progress(const CommandContext& command, PullCheck& check) {
-  const EventContext& context = command.context;
+  const tasks::EventContext& context = command.context;
   std::vector<std::string> lines;
-  for (const Task& task : active_tasks(context.store, check)) {
+  for (const Task& task : pulls::active_tasks(context.store, check)) {
     lines.push_back(fmt::format("- It is {}", queue_status(context, task)));
   }
   const std::string progress = join(lines, "\n");
   if (check.scope == PullCheck::Scope::Partial) {
-    command.request.progress = markdown::paragraphs({render_check(check), progress});
-    outbox::add(context.store, {.kind = Message::Kind::Reply, .request_id = command.request.id});
+    command.request.progress =
+        report::markdown::paragraphs({report::render_check(check), progress});
+    store::outbox::add(context.store,
+                       {.kind = store::Message::Kind::Reply, .request_id = command.request.id});
   } else if (std::exchange(check.progress, progress) != progress) {
-    pull_checks::save(context.store, check);
-    outbox::add(context.store, {.kind = Message::Kind::Reply, .check_id = check.id});
+    store::pull_checks::save(context.store, check);
+    store::outbox::add(context.store, {.kind = store::Message::Kind::Reply, .check_id = check.id});
   }
   set_progress_timer(context, command.request);
 }
 
 // In GitHub Actions another job has measured the pull request, and only its comment has the result.
 void adopt_recorded_checks(const CommandContext& command) {
-  const EventContext& context = command.context;
+  const tasks::EventContext& context = command.context;
   const std::int64_t pull_request = command.request.comment.thread;
   std::vector<PullCheck> recorded = command.look_up(RecordedChecksQuestion{pull_request});
-  adopt_recorded_waivers(context, recorded);
+  pulls::adopt_recorded_waivers(context, recorded);
   for (PullCheck& check : recorded) {
-    const std::optional<PullCheck> own = pull_checks::latest(context.store, pull_request);
+    const std::optional<PullCheck> own = store::pull_checks::latest(context.store, pull_request);
     if (check.state == PullCheck::State::Done && (!own || own->started_at < check.started_at)) {
-      pull_checks::add(context.store, check);
+      store::pull_checks::add(context.store, check);
     }
   }
 }
@@ -103,7 +106,8 @@ void adopt_recorded_checks(const CommandContext& command) {
 std::optional<PullCheck> check_to_waive(const CommandContext& command) {
   const Comment& comment = command.request.comment;
   std::optional<PullCheck> chosen;
-  for (PullCheck& check : pull_checks::of_pull_request(command.context.store, comment.thread)) {
+  for (PullCheck& check :
+       store::pull_checks::of_pull_request(command.context.store, comment.thread)) {
     const bool seen = check.started_at <= comment.written_at + kClockTolerance ||
                       std::ranges::any_of(check.requests, [&](Id request) {
                         return request <= command.request.id;
@@ -142,12 +146,12 @@ std::string accept_head_of_fork(const CommandContext& command) {
   const std::string head = pull_request_head(command, pull_request).revision.commit;
   Waiver waiver = waiver_by(command, head);
   waiver.any_size = true;
-  waive_in_advance(command.context, pull_request, waiver);
-  start_check(command.context, {.pull_request = pull_request,
-                                .head = head,
-                                .foreign = true,
-                                .state = PullCheck::State::Done,
-                                .noteworthy = true});
+  cases::waive_in_advance(command.context, pull_request, waiver);
+  pulls::start_check(command.context, {.pull_request = pull_request,
+                                       .head = head,
+                                       .foreign = true,
+                                       .state = PullCheck::State::Done,
+                                       .noteworthy = true});
   return fmt::format(
       "Accepted in advance: whatever {} measures. Run its job again to make that pass. A push "
       "needs a new waiver, since a fork's job cannot record sizes.",
@@ -156,7 +160,7 @@ std::string accept_head_of_fork(const CommandContext& command) {
 
 std::vector<PullCheck> active_checks_of_thread(const CommandContext& command) {
   if (!command.request.on_pull_request) return {};
-  std::vector<PullCheck> checks = pull_checks::active(command.context.store);
+  std::vector<PullCheck> checks = store::pull_checks::active(command.context.store);
   std::erase_if(checks, [&](const PullCheck& check) {
     return check.pull_request != command.request.comment.thread;
   });
@@ -167,18 +171,18 @@ std::vector<PullCheck> active_checks_of_thread(const CommandContext& command) {
 
 std::string compare_pull_request(const CommandContext& command) {
   if (command.request.pull_check == 0) command.request.pull_check = request_check(command);
-  PullCheck check = pull_checks::get(command.context.store, command.request.pull_check);
+  PullCheck check = store::pull_checks::get(command.context.store, command.request.pull_check);
   if (check.is_active()) {
     show_check_progress(command, check);
-    throw Waiting{};
+    throw tasks::Waiting{};
   }
   if (check.scope == PullCheck::Scope::Whole) return "";
   if (check.state != PullCheck::State::Done) throw bad_input("{}", check.reason);
-  return render_check(check);
+  return report::render_check(check);
 }
 
 std::string accept_on_pull_request(const CommandContext& command) {
-  const EventContext& context = command.context;
+  const tasks::EventContext& context = command.context;
   const Comment& comment = command.request.comment;
   if (!context.config.run_url.empty() &&
       command.look_up(PullQuestion{comment.thread, comment.written_at}).from_fork) {
@@ -193,23 +197,23 @@ std::string accept_on_pull_request(const CommandContext& command) {
     if (is_waived_by(command.parsed.options, objection)) waiver.sizes.push_back(objection.row);
   }
   if (waiver.sizes.empty()) throw bad_input("the last comparison found no regression to waive");
-  waive_in_advance(context, comment.thread, waiver);
+  cases::waive_in_advance(context, comment.thread, waiver);
 
   // The latest whole check may be of a later head, and its comment records the waiver.
-  for (PullCheck& check : pull_checks::of_pull_request(context.store, comment.thread)) {
+  for (PullCheck& check : store::pull_checks::of_pull_request(context.store, comment.thread)) {
     if (check.id != seen->id && (check.superseded || check.scope != PullCheck::Scope::Whole)) {
       continue;
     }
-    check.waiver = waivers::find(context.store, comment.thread);
+    check.waiver = store::waivers::find(context.store, comment.thread);
     check.job_budget.reset();
-    apply_waiver(check);
-    save_and_publish(context, check);
+    pulls::apply_waiver(check);
+    pulls::save_and_publish(context, check);
   }
   return fmt::format(
       "Accepted in advance: {}, at the size measured on {}. That holds for later pushes and for "
       "the merged commit, unless they make it worse.{}",
       pluralize(waiver.sizes.size(), "result"), short_sha(seen->head),
-      std::ranges::any_of(waiver.sizes, is_unmeasured)
+      std::ranges::any_of(waiver.sizes, cases::is_unmeasured)
           ? " What could not be measured is accepted for this head only."
           : "");
 }
@@ -217,7 +221,7 @@ std::string accept_on_pull_request(const CommandContext& command) {
 std::vector<Task> tasks_of_checks(const CommandContext& command) {
   std::vector<Task> found;
   for (const PullCheck& check : active_checks_of_thread(command)) {
-    std::ranges::move(active_tasks(command.context.store, check), std::back_inserter(found));
+    std::ranges::move(pulls::active_tasks(command.context.store, check), std::back_inserter(found));
   }
   return found;
 }
@@ -230,9 +234,10 @@ std::size_t cancel_checks(const CommandContext& command) {
   });
   for (PullCheck& check : checks) {
     check.cancelled_by_hand = true;
-    cancel_check(command.context, check, "it was cancelled by " + command.request.comment.author);
+    pulls::cancel_check(command.context, check,
+                        "it was cancelled by " + command.request.comment.author);
   }
   return checks.size();
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

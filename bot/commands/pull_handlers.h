@@ -7,7 +7,7 @@
 
 #include "bot/commands/context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 
 // `/perf compare` without a range. The result goes into the check's one comment, so the reply is
 // empty unless options narrow or vary what is measured.
@@ -20,4 +20,4 @@ std::vector<Task> tasks_of_checks(const CommandContext& command);
 // Cancels those checks, and returns how many there were.
 std::size_t cancel_checks(const CommandContext& command);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

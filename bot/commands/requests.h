@@ -12,11 +12,11 @@
 #include "bot/model/task.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
-
-namespace github {
+namespace perfsheriff::github {
 struct WebhookPayload;
 }
+
+namespace perfsheriff::commands {
 
 // Returns a request if the comment has commands for this instance.
 std::optional<CommandRequest> parse_command_request(const Comment& comment, const Config& config);
@@ -26,16 +26,16 @@ std::optional<CommandRequest> parse_command_request(const std::string& event,
                                                     const Config& config);
 
 // Runs the request until it finishes or has to wait. Extra calls are harmless.
-void advance_command_request(const EventContext& context, Id id);
+void advance_command_request(const tasks::EventContext& context, Id id);
 // Updates the reply with the progress of the request's task, at most once every two minutes.
-void show_progress(const EventContext& context, Id id);
+void show_progress(const tasks::EventContext& context, Id id);
 // Makes the request run again after those two minutes.
-void set_progress_timer(const EventContext& context, const CommandRequest& request);
+void set_progress_timer(const tasks::EventContext& context, const CommandRequest& request);
 // Cancels the request and its task. `answer` becomes the reply to its current line.
-void cancel_command_request(const EventContext& context, CommandRequest& request,
+void cancel_command_request(const tasks::EventContext& context, CommandRequest& request,
                             const std::string& answer);
 
 // Describes an active task's place in the queue, its progress and its time left, in Markdown.
-std::string queue_status(const EventContext& context, const Task& task);
+std::string queue_status(const tasks::EventContext& context, const Task& task);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

@@ -13,7 +13,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 struct VerbSyntax {
@@ -145,7 +145,8 @@ std::string parse_accept_reason(std::string_view line, CommandOptions& options) 
 
 // Returns whether the arguments are valid for the verb, and splits a range into its two ends.
 bool normalize_arguments(Verb verb, std::vector<std::string>& arguments) {
-  if (verb == Verb::Cc) return !arguments.empty() && std::ranges::all_of(arguments, is_mentionable);
+  if (verb == Verb::Cc)
+    return !arguments.empty() && std::ranges::all_of(arguments, report::is_mentionable);
   if (verb == Verb::Accept) return !arguments.front().empty();
   if (verb == Verb::Blame || verb == Verb::Duplicate) {
     if (arguments.size() != 1) return false;
@@ -295,11 +296,11 @@ ParsedCommand parse_command(std::string_view line) {
 }
 
 std::string help_text() {
-  std::string table = markdown::heading({"Command", "Does"});
+  std::string table = report::markdown::heading({"Command", "Does"});
   for (const std::string_view name : names_of(Verb{})) {
     const Verb verb = parse_name<Verb>(name);
-    table +=
-        markdown::row({markdown::code(usage_line(verb)), std::string(syntax_of(verb).summary)});
+    table += report::markdown::row(
+        {report::markdown::code(usage_line(verb)), std::string(syntax_of(verb).summary)});
   }
   return table +
          "\nThose that measure take `tests=GLOB`, `suite=NAME`, `testbed=NAME` and `variant=NAME`.";
@@ -332,4 +333,4 @@ std::vector<std::string> command_lines(std::string_view comment) {
   return lines;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

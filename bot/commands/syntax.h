@@ -9,7 +9,7 @@
 
 #include "core/base/names.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 
 enum class Verb {
   Help,
@@ -66,4 +66,4 @@ ParsedCommand parse_command(std::string_view line);
 // The reply to `/perf help`, in Markdown.
 std::string help_text();
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

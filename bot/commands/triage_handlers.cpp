@@ -18,7 +18,7 @@
 #include "bot/store/tasks.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 // Together with the issue's other mentions, this stays under GitHub's limit on notifications.
@@ -29,8 +29,8 @@ constexpr std::size_t kTasksShown = 20;
 // somebody has reopened the issue since.
 void refuse_if_superseded(const CommandContext& command) {
   const Comment& comment = command.request.comment;
-  const std::optional<StatusEntry> restored =
-      status_entries::find(command.context.store, StatusEntry::Name::Restored);
+  const std::optional<store::StatusEntry> restored =
+      store::status_entries::find(command.context.store, store::StatusEntry::Name::Restored);
   if (command.request.from_terminal() || !restored || comment.written_at > restored->time ||
       command.parsed.options.any() || !command.look_up(ReopenedQuestion{comment.thread})) {
     return;
@@ -45,11 +45,11 @@ Case case_to_decide(const CommandContext& command) {
   refuse_if_superseded(command);
   // With GitHub's "Close with comment", the closing may arrive before the command in the comment.
   if (c.state == CaseState::Accepted && c.waiver && c.waiver->by_closing) {
-    reopen_case(command.context, c, "a command says why it was closed");
+    cases::reopen_case(command.context, c, "a command says why it was closed");
   }
   if (c.duplicate_of) {
     throw bad_input("this is a duplicate of `{}`. Give the command there, or reopen this issue",
-                    name_for_people(*c.duplicate_of));
+                    cases::name_for_people(*c.duplicate_of));
   }
   if (is_closed(c)) {
     throw bad_input("the case is already {}. Reopen its issue to decide anew", name_of(c.state));
@@ -65,16 +65,16 @@ bool is_selected(const CommandOptions& options, const SeriesKey& key) {
 
 // `/perf accept` with options, which waives only the selected regressions.
 std::string accept_selected(const CommandContext& command, Case& c) {
-  std::vector<Signal> selected = own_regressions(c);
-  std::ranges::copy(duplicate_regressions(c), std::back_inserter(selected));
+  std::vector<Signal> selected = cases::own_regressions(c);
+  std::ranges::copy(cases::duplicate_regressions(c), std::back_inserter(selected));
   std::erase_if(selected, [&](const Signal& signal) {
     return !is_selected(command.parsed.options, signal.series.key);
   });
   if (selected.empty()) throw bad_input("that selects none of this case's regressions");
   const std::string& reason = command.parsed.arguments.front();
-  accept_in_part(command.context, c, command.request.comment.author, reason, selected);
+  cases::accept_in_part(command.context, c, command.request.comment.author, reason, selected);
   return fmt::format("Accepted {} at the measured size: {}\n\n{}",
-                     pluralize(selected.size(), "regression"), markdown::text(reason),
+                     pluralize(selected.size(), "regression"), report::markdown::text(reason),
                      is_closed(c) ? "Nothing else stands, so the case is closed."
                                   : "The issue stays open until the rest is fixed or accepted.");
 }
@@ -133,7 +133,7 @@ Culprit culprit_in_range(const CommandContext& command, const Case& c, const std
 // If the bisection has narrowed the change to a few commits, it must be one of those, or the merge
 // or update that brought them in.
 Culprit named_culprit(const CommandContext& command, const Case& c, const std::string& name) {
-  const Culprit* candidates = candidates_of(c);
+  const Culprit* candidates = cases::candidates_of(c);
   if (candidates == nullptr || candidates->via.starts_with(name)) {
     return culprit_in_range(command, c, name);
   }
@@ -161,8 +161,9 @@ Case case_to_join(const CommandContext& command, const Case& own) {
   const std::int64_t number = std::stoll(name.substr(1));
   const Config& config = command.context.config;
   std::optional<Case> other =
-      config.github ? cases::find_by_issue(command.context.store, config.github->repo, number)
-                    : cases::find(command.context.store, number);
+      config.github
+          ? store::cases::find_by_issue(command.context.store, config.github->repo, number)
+          : store::cases::find(command.context.store, number);
   if (!other || !other->filed) {
     throw bad_input("`{}` is no issue that perfsheriff has filed for {}", name,
                     config.project.name);
@@ -173,7 +174,7 @@ Case case_to_join(const CommandContext& command, const Case& own) {
   }
   if (other->duplicate_of) {
     throw bad_input("`{}` is itself a duplicate of `{}`. Name that one", name,
-                    name_for_people(*other->duplicate_of));
+                    cases::name_for_people(*other->duplicate_of));
   }
   if (is_closed(*other)) {
     throw bad_input("`{}` is closed ({}), so it would not track this one. Reopen it first", name,
@@ -181,12 +182,12 @@ Case case_to_join(const CommandContext& command, const Case& own) {
   }
   if (other->state != CaseState::Open || own.state < CaseState::Open) {
     throw bad_input("{} is still being investigated. Wait for that, or give `/perf cancel` there",
-                    own.state < CaseState::Open ? "this case" : markdown::code(name));
+                    own.state < CaseState::Open ? "this case" : report::markdown::code(name));
   }
   if (other->stall) throw bad_input("`{}` is about a stalled pipeline", name);
   const bool can_be_fixed =
-      !own_regressions(*other).empty() && !has_verdict(*other, BisectVerdict::UnstableBuild);
-  if (!can_be_fixed && !own_regressions(own).empty() &&
+      !cases::own_regressions(*other).empty() && !has_verdict(*other, BisectVerdict::UnstableBuild);
+  if (!can_be_fixed && !cases::own_regressions(own).empty() &&
       !has_verdict(own, BisectVerdict::UnstableBuild)) {
     throw bad_input("`{}` waits for no fix, so it would not track this one", name);
   }
@@ -195,12 +196,13 @@ Case case_to_join(const CommandContext& command, const Case& own) {
 
 // The active tasks of this thread's case and of the other commands on this thread.
 std::vector<Task> thread_tasks(const CommandContext& command) {
-  Store& store = command.context.store;
-  std::vector<Task> found = tasks::active_of(store, {Owner::Kind::Case, command.request.case_id});
+  store::Store& store = command.context.store;
+  std::vector<Task> found =
+      store::tasks::active_of(store, {Owner::Kind::Case, command.request.case_id});
   std::ranges::move(tasks_of_checks(command), std::back_inserter(found));
   for (const CommandRequest& other :
-       command_requests::related(store, command.request, CommandRequest::State::Working)) {
-    for (Task& task : tasks::active_of(store, {Owner::Kind::CommandRequest, other.id})) {
+       store::command_requests::related(store, command.request, CommandRequest::State::Working)) {
+    for (Task& task : store::tasks::active_of(store, {Owner::Kind::CommandRequest, other.id})) {
       found.push_back(std::move(task));
     }
   }
@@ -214,35 +216,36 @@ std::string handle_accept(const CommandContext& command) {
   Case c = case_to_decide(command);
   if (command.parsed.options.any()) return accept_selected(command, c);
   const std::string& reason = command.parsed.arguments.front();
-  accept_case(command.context, c, command.request.comment.author, reason);
+  cases::accept_case(command.context, c, command.request.comment.author, reason);
   return fmt::format(
       "Accepted at its measured size: {}\n\nIf it grows past that, a new case is raised.",
-      markdown::text(reason));
+      report::markdown::text(reason));
 }
 
 std::string handle_noise(const CommandContext& command) {
   Case c = case_to_decide(command);
-  mark_as_noise(command.context, c, command.request.comment.author);
+  cases::mark_as_noise(command.context, c, command.request.comment.author);
   return "Closed as noise.";
 }
 
 std::string handle_blame(const CommandContext& command) {
-  const EventContext& context = command.context;
+  const tasks::EventContext& context = command.context;
   Case c = command.thread_case();
   require_nameable(c);
   Culprit culprit = named_culprit(command, c, command.parsed.arguments.front());
   culprit.named_by = command.request.comment.author;
   const std::string sha = culprit.commits.front().sha;
-  const std::string link = commit_link(culprit_remote(culprit, context.config), sha);
+  const std::string link =
+      report::commit_link(report::culprit_remote(culprit, context.config), sha);
   if (blames_a_commit(c) && c.culprit->commits.front().sha == sha) {
     return fmt::format("{} is the culprit already.", link);
   }
   const ChangeFacts change = command.look_up(ChangeQuestion{
       sha, culprit.repository, culprit.repository_url, culprit.via.empty() ? sha : culprit.via});
-  name_culprit(context, c, culprit, change);
+  cases::name_culprit(context, c, culprit, change);
   if (c.duplicate_of) {
     return fmt::format("{} is the culprit of {} too, so that issue now tracks both.", link,
-                       name_for_people(*c.duplicate_of));
+                       cases::name_for_people(*c.duplicate_of));
   }
   return fmt::format(
       "The issue now names {} as the culprit, on your word. It closes when a fix is measured.",
@@ -253,11 +256,11 @@ std::string handle_duplicate(const CommandContext& command) {
   // The other case is checked first, since case_to_decide() may reopen this one.
   Case kept = case_to_join(command, command.thread_case());
   Case c = case_to_decide(command);
-  join_cases(command.context, c, kept, command.request.comment.author + " said so");
+  cases::join_cases(command.context, c, kept, command.request.comment.author + " said so");
   return fmt::format(
       "Duplicate of {}\n\nThat issue stays open until this regression is fixed or accepted too. "
       "Reopen this one to undo that.",
-      name_for_people({kept.id, kept.issue}));
+      cases::name_for_people({kept.id, kept.issue}));
 }
 
 std::string handle_cc(const CommandContext& command) {
@@ -269,8 +272,8 @@ std::string handle_cc(const CommandContext& command) {
   if (c.cc.size() > kMaxAddedCc) {
     throw bad_input("at most {} can be added to an issue. Name a team instead", kMaxAddedCc);
   }
-  add_to_timeline(command.context, c,
-                  fmt::format("{} added to the cc list", command.request.comment.author));
+  cases::add_to_timeline(command.context, c,
+                         fmt::format("{} added to the cc list", command.request.comment.author));
   return fmt::format("Added {}.", join(people, " "));
 }
 
@@ -278,48 +281,49 @@ std::string handle_status(const CommandContext& command) {
   std::string state;
   if (command.request.case_id != 0) {
     const Case c = command.thread_case();
-    state = fmt::format("Case {} is **{}**: {}", c.id, name_of(c.state), markdown::text(c.reason));
+    state = fmt::format("Case {} is **{}**: {}", c.id, name_of(c.state),
+                        report::markdown::text(c.reason));
   }
   const std::vector<Task> own = thread_tasks(command);
   std::string lines = own.empty() ? "Nothing is running or queued for this thread." : "";
   for (const Task& task : std::span(own).first(std::min(own.size(), kTasksShown))) {
-    lines += fmt::format("- {}: {}\n", markdown::text(label_of(task.request)),
+    lines += fmt::format("- {}: {}\n", report::markdown::text(label_of(task.request)),
                          queue_status(command.context, task));
   }
-  const std::size_t others = tasks::active(command.context.store).size() - own.size();
-  return markdown::paragraphs(
+  const std::size_t others = store::tasks::active(command.context.store).size() - own.size();
+  return report::markdown::paragraphs(
       {state, lines,
        others == 0 ? "" : fmt::format("The queue holds {}.", pluralize(others, "other task"))});
 }
 
 std::string handle_cancel(const CommandContext& command) {
-  const EventContext& context = command.context;
+  const tasks::EventContext& context = command.context;
   const std::string& who = command.request.comment.author;
   std::size_t stopped = cancel_checks(command);
-  for (CommandRequest& other :
-       command_requests::related(context.store, command.request, CommandRequest::State::Working)) {
+  for (CommandRequest& other : store::command_requests::related(context.store, command.request,
+                                                                CommandRequest::State::Working)) {
     if (other.id > command.request.id) continue;
     if (other.pull_check == 0) ++stopped;  // Its check is counted already.
-    cancel_command_request(
-        context, other,
-        fmt::format("{} was cancelled by {}.", markdown::code(other.lines.at(other.answers.size())),
-                    markdown::text(who)));
+    cancel_command_request(context, other,
+                           fmt::format("{} was cancelled by {}.",
+                                       report::markdown::code(other.lines.at(other.answers.size())),
+                                       report::markdown::text(who)));
   }
   for (const Task& task :
-       tasks::active_of(context.store, {Owner::Kind::Case, command.request.case_id})) {
-    tasks::cancel(context.store, task, "it was cancelled by " + who);
+       store::tasks::active_of(context.store, {Owner::Kind::Case, command.request.case_id})) {
+    store::tasks::cancel(context.store, task, "it was cancelled by " + who);
     ++stopped;
   }
   // An earlier command may still be waiting for its permission check. Wait, and then cancel it too.
-  const std::vector<CommandRequest> unchecked =
-      command_requests::related(context.store, command.request, CommandRequest::State::Received);
+  const std::vector<CommandRequest> unchecked = store::command_requests::related(
+      context.store, command.request, CommandRequest::State::Received);
   if (!unchecked.empty() && unchecked.front().id < command.request.id) {
     if (stopped > 0) command.request.progress = "Cancelled.";
-    throw Waiting{};
+    throw tasks::Waiting{};
   }
   if (!command.request.progress.empty()) return command.request.progress;
   if (stopped == 0) return "Nothing is running or queued for this thread.";
   return fmt::format("Cancelled {}.", pluralize(stopped, "task"));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

@@ -87,9 +87,9 @@ SourceTree::Strings SourceTree::grep(Strings arguments, const Strings& pathspecs
                                "site-packages", "testdata", "third[-_]party", "vendor"}) {
     arguments.push_back(fmt::format(":(exclude,glob)**/{}/**", vendored));
   }
-  const CommandResult result = run_git(root_ / directory_, arguments);
+  const process::CommandResult result = git::run_git(root_ / directory_, arguments);
   if (result.status > 1)
-    throw give_up("cannot search the repository: {}", git_error_message(result));
+    throw give_up("cannot search the repository: {}", git::git_error_message(result));
   Strings found;
   for (const std::string_view entry : split(result.out, separator)) {
     if (!entry.empty() && entry.find_first_of("\r\n") == std::string::npos) {

@@ -74,10 +74,10 @@ class FlowMap {
 
 // The URL from which a reader can clone `repo`. For a local clone, that is its origin.
 std::string clone_url(const std::string& repo) {
-  const Remote remote{repo};
+  const git::Remote remote{repo};
   std::error_code absent;
   const bool is_clone = remote.is_local() && std::filesystem::is_directory(repo, absent);
-  std::string url = public_url(is_clone ? find_origin_url(remote).value_or(repo) : repo);
+  std::string url = git::public_url(is_clone ? git::find_origin_url(remote).value_or(repo) : repo);
   // Rewrite "ssh://git@HOST/PATH" as "git@HOST:/PATH", because `redact` would mistake the first
   // form for a URL with a password.
   constexpr std::string_view kSsh = "ssh://git@";
@@ -112,7 +112,7 @@ std::optional<ConfigDirectory> directory_in_git(const Config& config,
   const auto git = [&](std::vector<std::string> arguments,
                        const std::vector<std::string>& pathspecs = {}) {
     arguments.insert(arguments.end(), pathspecs.begin(), pathspecs.end());
-    return git_output(config.directory, arguments);
+    return git::git_output(config.directory, arguments);
   };
   std::error_code absent;
   if (!std::filesystem::is_directory(config.directory, absent)) return std::nullopt;
@@ -260,7 +260,7 @@ class PortableWriter {
     FlowMap nightly;
     nightly.add_text("source", name_of(source.source));
     nightly.add_list("packages", source.packages);
-    nightly.add_text("index_url", mask(public_url(source.index_url)));
+    nightly.add_text("index_url", mask(git::public_url(source.index_url)));
     if (source.source == SourceKind::Pip &&
         (has_url_credentials(source.index_url) || read_secret("PERFSHERIFF_INDEX_TOKEN"))) {
       result_.secrets.emplace("PERFSHERIFF_INDEX_TOKEN");
@@ -341,7 +341,7 @@ class PortableWriter {
     FlowMap github;
     github.add_text("repo", github_source_repo(config_));
     if (config_.github && config_.github->api_url != GitHubConfig().api_url) {
-      github.add_text("api_url", public_url(config_.github->api_url));
+      github.add_text("api_url", git::public_url(config_.github->api_url));
     }
     root.add("github", github.yaml());
   }

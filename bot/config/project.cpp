@@ -55,7 +55,7 @@ PinFile read_pin_file(const ConfigValue& pin, std::span<const CompanionConfig> c
   if (const auto pattern = pin.find("pattern")) {
     read.pattern = pattern->line();
     try {
-      check_pin_pattern(read.pattern);
+      git::check_pin_pattern(read.pattern);
     } catch (const Error& error) {
       throw pattern->error(error.what(), "Write one whose first group is the commit or tag");
     }
@@ -216,7 +216,7 @@ void read_installation(const ConfigValue& section, const NightlyConfig& nightly,
   if (const auto commit = section.find("commit")) {
     recipe.commit_command = read_published_command(*commit, nightly);
   }
-  recipe.index_url = public_url(nightly.index_url);
+  recipe.index_url = git::public_url(nightly.index_url);
   recipe.files = nightly.source == SourceKind::Workflow ? nightly.artifact : nightly.asset;
 }
 

@@ -110,7 +110,8 @@ bool matches_name(std::string_view glob, const SeriesKey& series) {
   const bool is_qualified = glob.find_first_of("(/") != std::string_view::npos ||
                             glob.find("::") != std::string_view::npos;
   return is_qualified && !identity.empty() &&
-         (glob_match(glob, identity) || glob_match(glob, with_place(series.name, identity)));
+         (glob_match(glob, identity) ||
+          glob_match(glob, formats::with_place(series.name, identity)));
 }
 
 const SeriesKey* former_series(const Config& config, const SeriesKey& series,

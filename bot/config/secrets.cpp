@@ -40,10 +40,11 @@ void register_secrets(const Config& config) {
     // Only regular files are read here. A pipe can be read only once, and `read_secret` needs it.
     const fs::path file = trim(read_variable(name + "_FILE"));
     if (std::error_code absent; fs::is_regular_file(file, absent)) {
-      register_secret_variables({{name, read_kernel_file(file).value_or("")}});
+      register_secret_variables({{name, process::read_kernel_file(file).value_or("")}});
     }
   }
-  register_secret_variables(inherited_variables(current_environment(), config.project.pass_env));
+  register_secret_variables(
+      inherited_variables(process::current_environment(), config.project.pass_env));
   register_secret_variables(config.project.recipe.env);
   for (const SuiteConfig& suite : config.suites) {
     for (const Workload& workload : suite.workloads) register_secret_variables(workload.env);

@@ -51,14 +51,15 @@ std::string yaml_command(std::string_view indent, std::string_view key,
 
 std::optional<fs::path> enclosing_repository(fs::path directory) {
   while (!fs::is_directory(directory)) directory = directory.parent_path();
-  return git_output(directory, {"rev-parse", "--show-toplevel"});
+  return git::git_output(directory, {"rev-parse", "--show-toplevel"});
 }
 
 // A state directory inside .git, relative to `directory`. Unset if `directory` is not in a
 // checkout.
 std::optional<fs::path> state_dir_in_git(const fs::path& directory) {
   const std::optional<fs::path> root = enclosing_repository(directory);
-  const auto git_dir = root ? git_output(*root, {"rev-parse", "--git-common-dir"}) : std::nullopt;
+  const auto git_dir =
+      root ? git::git_output(*root, {"rev-parse", "--git-common-dir"}) : std::nullopt;
   if (!git_dir) return std::nullopt;
   return fs::weakly_canonical(*root / *git_dir / "perfsheriff").lexically_relative(directory);
 }
@@ -66,14 +67,15 @@ std::optional<fs::path> state_dir_in_git(const fs::path& directory) {
 // Prefers the default branch, since the one that is checked out may be short-lived.
 std::string branch_to_watch(const fs::path& root) {
   const auto exists = [&](const std::string& branch) {
-    return git_output(root, {"rev-parse", "--verify", "--quiet", "refs/heads/" + branch})
+    return git::git_output(root, {"rev-parse", "--verify", "--quiet", "refs/heads/" + branch})
         .has_value();
   };
-  if (const auto head = git_output(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"})) {
+  if (const auto head =
+          git::git_output(root, {"symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"})) {
     std::string branch = replace_all(*head, "refs/remotes/origin/", "");
     if (exists(branch)) return branch;
   }
-  if (const auto current = git_output(root, {"branch", "--show-current"});
+  if (const auto current = git::git_output(root, {"branch", "--show-current"});
       current && !current->empty()) {
     return *current;
   }
@@ -111,7 +113,7 @@ StarterConfig make_starter_config(const fs::path& directory,
   if (!repository) repository = enclosing_repository(fs::current_path());
   const fs::path root = repository.value_or(fs::current_path());
   const bool committed =
-      repository && git_output(root, {"rev-parse", "--verify", "--quiet", "HEAD"});
+      repository && git::git_output(root, {"rev-parse", "--verify", "--quiet", "HEAD"});
   const std::vector<Harness> harnesses = find_harnesses(root, committed);
 
   StarterConfig starter;

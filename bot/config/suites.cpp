@@ -199,7 +199,7 @@ std::vector<Workload> expand_matrix(const ConfigValue& matrix, const Workload& b
 }
 
 std::string read_format(const ConfigValue& format) {
-  std::vector<std::string_view> valid = format_names();
+  std::vector<std::string_view> valid = formats::format_names();
   valid.insert(valid.begin(), {"auto", "wall"});
   return format.one_of(valid);
 }

@@ -15,7 +15,7 @@
 #include "core/base/log.h"
 #include "core/base/numbers.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 // A job's polling interval is a twentieth of its age. So a short job's result is seen promptly, and
@@ -28,18 +28,18 @@ constexpr Duration kShortestPause = 3ms;
 // and for at least one job.
 class FairShare {
  public:
-  void note_start(const jobs::QueueEntry& entry, Time now) {
+  void note_start(const store::jobs::QueueEntry& entry, Time now) {
     case_job_is_due_ = entry.of_nightly;
     if (!entry.of_nightly || entry.task == nightly_task_) return;
     nightly_task_ = entry.task;
     nightly_start_ = nightly_end_ = now;
   }
 
-  void note_end(const jobs::QueueEntry& entry, Time now) {
+  void note_end(const store::jobs::QueueEntry& entry, Time now) {
     if (entry.task == nightly_task_) nightly_end_ = now;
   }
 
-  bool must_wait(const jobs::QueueEntry& entry, Time now) const {
+  bool must_wait(const store::jobs::QueueEntry& entry, Time now) const {
     if (!entry.of_nightly || entry.task == nightly_task_) return false;
     return case_job_is_due_ ||
            (now >= nightly_end_ && now - nightly_end_ < nightly_end_ - nightly_start_);
@@ -72,8 +72,8 @@ class Dispatcher {
   ~Dispatcher() {
     try {
       if (!scope_.task) return;
-      for (const jobs::QueueEntry& entry : unfinished_jobs()) {
-        if (entry.state == jobs::State::Running && !entry.wanted) cancel(entry);
+      for (const store::jobs::QueueEntry& entry : unfinished_jobs()) {
+        if (entry.state == store::jobs::State::Running && !entry.wanted) cancel(entry);
       }
     } catch (const std::exception& failure) {
       log::write(log::Level::Warning, failure.what());
@@ -83,20 +83,20 @@ class Dispatcher {
   // Checks all jobs in flight before it submits one new job, because fetching the sources of a new
   // job may take long.
   Duration work() {
-    const std::vector<jobs::QueueEntry> entries = unfinished_jobs();
+    const std::vector<store::jobs::QueueEntry> entries = unfinished_jobs();
     int free_slots = testbed_.slots;
     bool progressed = false;
     std::erase_if(wait_reasons_, [&](const auto& one) { return !in_flight_.contains(one.first); });
-    for (const jobs::QueueEntry& entry : entries) {
-      if (entry.state != jobs::State::Running) continue;
+    for (const store::jobs::QueueEntry& entry : entries) {
+      if (entry.state != store::jobs::State::Running) continue;
       --free_slots;
       progressed |=
           entry.wanted ? run_guarded(entry, &Dispatcher::poll_or_resubmit) : cancel(entry);
     }
     if (progressed) return 0s;
     const Time now = clock_.now();
-    if (const jobs::QueueEntry* next = choose_next(entries, free_slots, now)) {
-      jobs::mark_running(store_, next->id, now);
+    if (const store::jobs::QueueEntry* next = choose_next(entries, free_slots, now)) {
+      store::jobs::mark_running(store_, next->id, now);
       fair_share_.note_start(*next, now);
       run_guarded(*next, &Dispatcher::submit);
       return 0s;
@@ -117,9 +117,9 @@ class Dispatcher {
     Time not_before;
   };
 
-  std::vector<jobs::QueueEntry> unfinished_jobs() {
-    std::vector<jobs::QueueEntry> entries = jobs::unfinished(store_);
-    std::erase_if(entries, [&](const jobs::QueueEntry& entry) {
+  std::vector<store::jobs::QueueEntry> unfinished_jobs() {
+    std::vector<store::jobs::QueueEntry> entries = store::jobs::unfinished(store_);
+    std::erase_if(entries, [&](const store::jobs::QueueEntry& entry) {
       return entry.testbed != testbed_.name || entry.task != scope_.task.value_or(entry.task);
     });
     return entries;
@@ -127,27 +127,29 @@ class Dispatcher {
 
   // Returns the job to start now, or null. One slot is kept free for each more urgent task that is
   // between two of its jobs.
-  const jobs::QueueEntry* choose_next(const std::vector<jobs::QueueEntry>& entries, int free_slots,
-                                      Time now) {
-    const auto is_ready = [&](const jobs::QueueEntry& entry) {
-      return entry.state == jobs::State::Queued && entry.wanted && entry.not_before <= now;
+  const store::jobs::QueueEntry* choose_next(const std::vector<store::jobs::QueueEntry>& entries,
+                                             int free_slots, Time now) {
+    const auto is_ready = [&](const store::jobs::QueueEntry& entry) {
+      return entry.state == store::jobs::State::Queued && entry.wanted && entry.not_before <= now;
     };
     const auto next = std::ranges::find_if(entries, is_ready);
     if (free_slots <= 0 || next == entries.end()) return nullptr;
     if (fair_share_.must_wait(*next, now)) {
-      const auto other = std::find_if(next, entries.end(), [&](const jobs::QueueEntry& entry) {
-        return is_ready(entry) && !entry.of_nightly;
-      });
+      const auto other =
+          std::find_if(next, entries.end(), [&](const store::jobs::QueueEntry& entry) {
+            return is_ready(entry) && !entry.of_nightly;
+          });
       if (other != entries.end()) return &*other;
-      if (jobs::case_is_between_jobs(store_, testbed_.name)) return nullptr;
+      if (store::jobs::case_is_between_jobs(store_, testbed_.name)) return nullptr;
     }
-    return scope_.task || jobs::tasks_ahead_of(store_, *next) < free_slots ? &*next : nullptr;
+    return scope_.task || store::jobs::tasks_ahead_of(store_, *next) < free_slots ? &*next
+                                                                                  : nullptr;
   }
 
   // Runs `action`, and treats an exception as a failure of the job. This function and the actions
   // below return whether they made progress.
-  bool run_guarded(const jobs::QueueEntry& entry,
-                   bool (Dispatcher::*action)(const jobs::QueueEntry&)) {
+  bool run_guarded(const store::jobs::QueueEntry& entry,
+                   bool (Dispatcher::*action)(const store::jobs::QueueEntry&)) {
     try {
       return (this->*action)(entry);
     } catch (const std::exception& failure) {
@@ -156,14 +158,14 @@ class Dispatcher {
     }
   }
 
-  bool poll_or_resubmit(const jobs::QueueEntry& entry) {
+  bool poll_or_resubmit(const store::jobs::QueueEntry& entry) {
     if (in_flight_.contains(entry.id)) return collect(entry);
     log::info("job {} was in flight; it goes on where it stopped", entry.name);
     return submit(entry);
   }
 
   // The job keeps its slot until the cancellation succeeds or is given up.
-  bool cancel(const jobs::QueueEntry& entry) {
+  bool cancel(const store::jobs::QueueEntry& entry) {
     in_flight_.erase(entry.id);
     CancelRetry& cancel_retry = cancel_retries_[entry.id];
     if (cancel_retry.not_before > clock_.now()) return false;
@@ -171,18 +173,18 @@ class Dispatcher {
       executor_.cancel(entry.name);
     } catch (const std::exception& failure) {
       log::warning("job {} could not be cancelled: {}", entry.name, failure.what());
-      if (const std::optional<Retry> retry =
+      if (const std::optional<store::Retry> retry =
               next_retry(kCancelRetries, failure, ++cancel_retry.failures, clock_.now())) {
         cancel_retry.not_before = retry->not_before;
         return false;
       }
     }
-    jobs::withdraw(store_, entry.id);
+    store::jobs::withdraw(store_, entry.id);
     cancel_retries_.erase(entry.id);
     return true;
   }
 
-  bool submit(const jobs::QueueEntry& entry) {
+  bool submit(const store::jobs::QueueEntry& entry) {
     if (!executor_.adopt(entry.name)) executor_.submit(prepare_job(entry));
     in_flight_[entry.id] = clock_.now();
     return true;
@@ -190,32 +192,32 @@ class Dispatcher {
 
   // Loads the job, adds the testbed's settings, and fetches its sources if the machine reads them
   // from our disk.
-  Job prepare_job(const jobs::QueueEntry& entry) {
-    Job job = jobs::content(store_, entry.id);
+  Job prepare_job(const store::jobs::QueueEntry& entry) {
+    Job job = store::jobs::content(store_, entry.id);
     job.testbed = testbed_.name;
     job.machine = testbed_.machine;
     job.pass_env = config_.project.pass_env;
-    job.assets = find_assets(config_);
-    job.foreign = tasks::get(store_, entry.task).foreign;
+    job.assets = executors::find_assets(config_);
+    job.foreign = store::tasks::get(store_, entry.task).foreign;
     // Code from a fork gets no shared workspace. The runner then makes one for this job alone.
     if (!job.foreign) job.workspace = config_.state_dir / "workspace";
     job.config_dir = config_.directory;
     job.cache_size = config_.project.cache_size;
     job.keep_builds = config_.keep.builds;
-    job.needed_builds = jobs::needed_builds(store_);
+    job.needed_builds = store::jobs::needed_builds(store_);
     if (executor_.shares_file_system()) source_.supply(job);
     log::debug("job {} of task {} goes to {}", job.id, entry.task, testbed_.name);
     return job;
   }
 
-  void record_wait_reason(const jobs::QueueEntry& entry, const std::string& reason) {
+  void record_wait_reason(const store::jobs::QueueEntry& entry, const std::string& reason) {
     const auto [shown, is_new] = wait_reasons_.try_emplace(entry.id, reason);
     if (!is_new && std::exchange(shown->second, reason) == reason) return;
     if (!reason.empty()) log::info("job {} is waiting: {}", entry.name, reason);
-    tasks::set_wait(store_, entry.task, reason, clock_.now());
+    store::tasks::set_wait(store_, entry.task, reason, clock_.now());
   }
 
-  bool collect(const jobs::QueueEntry& entry) {
+  bool collect(const store::jobs::QueueEntry& entry) {
     const std::optional<JobResult> result = executor_.poll(entry.name);
     record_wait_reason(entry, result ? "" : executor_.wait_reason(entry.name));
     if (!result) return false;
@@ -223,16 +225,17 @@ class Dispatcher {
       retry_or_fail(entry, result->fault.to_error(), FailureSite::Machine);
       return true;
     }
-    Transaction transaction(store_);
-    jobs::finish(store_, entry, *result);
+    store::Transaction transaction(store_);
+    store::jobs::finish(store_, entry, *result);
     for (const BuildOutcome& build : result->builds) {
       // A build that has just succeeded shows that an outage is over.
-      if (build.status == Status::Ok && build.started > 0) jobs::end_delays(store_, testbed_.name);
+      if (build.status == Status::Ok && build.started > 0)
+        store::jobs::end_delays(store_, testbed_.name);
       if (build.status != Status::Ok || build.reason.empty()) continue;
-      alerts::record(store_,
-                     {Alert::Kind::Repair, clock_.now(),
-                      fmt::format("a build on {}: {}", testbed_.name, build.reason)},
-                     1);
+      store::alerts::record(store_,
+                            {store::Alert::Kind::Repair, clock_.now(),
+                             fmt::format("a build on {}: {}", testbed_.name, build.reason)},
+                            1);
     }
     transaction.commit();
     in_flight_.erase(entry.id);
@@ -249,24 +252,25 @@ class Dispatcher {
 
   // Handles a failure of the infrastructure. That is never evidence about a commit, so either the
   // job is retried or its task fails.
-  void retry_or_fail(const jobs::QueueEntry& entry, const std::exception& failure,
+  void retry_or_fail(const store::jobs::QueueEntry& entry, const std::exception& failure,
                      FailureSite site) {
     in_flight_.erase(entry.id);
-    const Task task = tasks::get(store_, entry.task);
+    const Task task = store::tasks::get(store_, entry.task);
     const Time now = clock_.now();
-    const std::optional<Retry> retry =
+    const std::optional<store::Retry> retry =
         next_retry(retry_limits(task, site), failure, entry.attempts + 1, now);
-    Transaction transaction(store_);
+    store::Transaction transaction(store_);
     if (retry) {
-      jobs::postpone(store_, entry.id, *retry);
+      store::jobs::postpone(store_, entry.id, *retry);
       log::warning("job {} will be tried again in {}: {}", entry.name,
                    format_duration(retry->not_before - now), retry->failure);
     } else {
       // Ending the task makes the job unwanted, so the next call of work() cancels it on any
       // machine that still has it.
       const auto [message, kind] = to_failure(failure);
-      jobs::count_failure(store_, entry.id, {.not_before = now, .failure = message});
-      tasks::fail(store_, task, {fmt::format("testbed {}: {}", testbed_.name, message), kind});
+      store::jobs::count_failure(store_, entry.id, {.not_before = now, .failure = message});
+      store::tasks::fail(store_, task,
+                         {fmt::format("testbed {}: {}", testbed_.name, message), kind});
     }
     transaction.commit();
   }
@@ -275,9 +279,9 @@ class Dispatcher {
   const TestbedConfig& testbed_;
   LoopScope scope_;
   Clock& clock_;
-  Source& source_;
-  Executor& executor_;
-  Store store_;
+  sources::Source& source_;
+  executors::Executor& executor_;
+  store::Store store_;
   std::map<Id, Time> in_flight_;  // When this process submitted or adopted each job.
   // Why a scheduler has not started each job, as `status` shows it.
   std::map<Id, std::string> wait_reasons_;
@@ -294,4 +298,4 @@ Worker make_dispatcher(const Config& config, const Services& services, const Tes
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

@@ -28,7 +28,7 @@
 #include "core/base/log.h"
 #include "core/base/numbers.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 // Detects that the system clock was set, and shifts the store's times along with it.
@@ -41,7 +41,7 @@ class ClockJumpDetector {
   explicit ClockJumpDetector(std::function<Duration()> uptime) : uptime_(std::move(uptime)) {}
 
   // Call this before handling each event.
-  void check(Store& store, Time now);
+  void check(store::Store& store, Time now);
 
  private:
   std::function<Duration()> uptime_;
@@ -54,38 +54,39 @@ constexpr Duration kMinClockJump = 5min;
 
 // Detects a jump back that happened while no daemon ran: the last poll is then in the future. A
 // jump ahead cannot be told from time that has passed.
-Duration jump_since_last_poll(Store& store, Time now) {
+Duration jump_since_last_poll(store::Store& store, Time now) {
   Time latest = now;
-  for (const StatusEntry::Name name : {StatusEntry::Name::Poll, StatusEntry::Name::CommentPoll}) {
-    latest = std::max(latest, status_entries::get(store, name).time);
+  for (const store::StatusEntry::Name name :
+       {store::StatusEntry::Name::Poll, store::StatusEntry::Name::CommentPoll}) {
+    latest = std::max(latest, store::status_entries::get(store, name).time);
   }
   return now - latest;
 }
 
-void shift_stored_times(Store& store, Duration jump, Time now) {
-  const auto move = [&](StatusEntry::Name name) {
-    if (const std::optional<StatusEntry> entry = status_entries::find(store, name)) {
-      status_entries::set(store, name, {std::min(entry->time + jump, now), entry->text});
+void shift_stored_times(store::Store& store, Duration jump, Time now) {
+  const auto move = [&](store::StatusEntry::Name name) {
+    if (const std::optional<store::StatusEntry> entry = store::status_entries::find(store, name)) {
+      store::status_entries::set(store, name, {std::min(entry->time + jump, now), entry->text});
     }
   };
-  Transaction transaction(store);
-  move(StatusEntry::Name::NewBuild);
-  move(StatusEntry::Name::GoodNight);
-  move(StatusEntry::Name::Quiet);
+  store::Transaction transaction(store);
+  move(store::StatusEntry::Name::NewBuild);
+  move(store::StatusEntry::Name::GoodNight);
+  move(store::StatusEntry::Name::Quiet);
   // After a jump ahead the polls are left to fall due, which is right if the machine was asleep.
   if (jump < 0s) {
-    move(StatusEntry::Name::Poll);
-    move(StatusEntry::Name::CommentPoll);
+    move(store::StatusEntry::Name::Poll);
+    move(store::StatusEntry::Name::CommentPoll);
   }
-  backlog::adjust_for_clock_jump(store, jump);
-  alerts::record(
-      store, {Alert::Kind::Clock, now,
+  store::backlog::adjust_for_clock_jump(store, jump);
+  store::alerts::record(
+      store, {store::Alert::Kind::Clock, now,
               fmt::format("the clock jumped {} by {}. Timers have moved with it",
                           jump < 0s ? "back" : "ahead", format_duration(std::chrono::abs(jump)))});
   transaction.commit();
 }
 
-void ClockJumpDetector::check(Store& store, Time now) {
+void ClockJumpDetector::check(store::Store& store, Time now) {
   if (!uptime_) return;
   const Time boot_time = now - uptime_();
   const Duration jump = boot_time_ ? boot_time - *boot_time_ : jump_since_last_poll(store, now);
@@ -93,111 +94,128 @@ void ClockJumpDetector::check(Store& store, Time now) {
   boot_time_ = boot_time;
 }
 
-void on_task_ended(const EventContext& context, Id id) {
-  const Task task = tasks::get(context.store, id);
-  if (task.owner.kind == Owner::Kind::Nightly) on_nightly_measured(context, task);
-  if (task.owner.kind == Owner::Kind::Case) on_case_task_ended(context, task);
-  if (task.owner.kind == Owner::Kind::PullCheck) advance_check(context, task.owner.id);
+void on_task_ended(const tasks::EventContext& context, Id id) {
+  const Task task = store::tasks::get(context.store, id);
+  if (task.owner.kind == Owner::Kind::Nightly) nightly::on_nightly_measured(context, task);
+  if (task.owner.kind == Owner::Kind::Case) cases::on_case_task_ended(context, task);
+  if (task.owner.kind == Owner::Kind::PullCheck) pulls::advance_check(context, task.owner.id);
   if (task.owner.kind == Owner::Kind::CommandRequest)
-    advance_command_request(context, task.owner.id);
+    commands::advance_command_request(context, task.owner.id);
 }
 
-void on_task_ready(const EventContext& context, Id id, ReplayCache& cache) {
-  const Owner owner = tasks::get(context.store, id).owner;
-  replay_task(context, id, cache);
-  if (owner.kind == Owner::Kind::CommandRequest) show_progress(context, owner.id);
+void on_task_ready(const tasks::EventContext& context, Id id, tasks::ReplayCache& cache) {
+  const Owner owner = store::tasks::get(context.store, id).owner;
+  tasks::replay_task(context, id, cache);
+  if (owner.kind == Owner::Kind::CommandRequest) commands::show_progress(context, owner.id);
 }
 
-void on_poll_wanted(const EventContext& context) {
+void on_poll_wanted(const tasks::EventContext& context) {
   // A poll that is already running may have missed the new build, so ask again in a second.
-  if (!start_poll(context)) {
-    inbox::add(context.store, event::PollWanted{}, context.now + 1s);
+  if (!nightly::start_poll(context)) {
+    store::inbox::add(context.store, store::event::PollWanted{}, context.now + 1s);
   }
 }
 
 // If a poll succeeds after a failed one, an outage is over. Pending retries then become due at
 // once.
-void reset_backoff_if_recovered(const EventContext& context, const Lookup& lookup, Owner poller,
-                                StatusEntry::Name last_poll) {
+void reset_backoff_if_recovered(const tasks::EventContext& context, const Lookup& lookup,
+                                Owner poller, store::StatusEntry::Name last_poll) {
   if (lookup.owner != poller || !lookup.answer) return;
-  if (!status_entries::get(context.store, last_poll).text.empty()) {
-    backlog::reset_backoff(context.store);
+  if (!store::status_entries::get(context.store, last_poll).text.empty()) {
+    store::backlog::reset_backoff(context.store);
   }
 }
 
-void on_lookup_settled(const EventContext& context, Id id) {
-  const std::optional<Lookup> lookup = lookups::find(context.store, id);
+void on_lookup_settled(const tasks::EventContext& context, Id id) {
+  const std::optional<Lookup> lookup = store::lookups::find(context.store, id);
   if (!lookup) return;
   // A command or a check reads its lookups again each time it advances, and removes them itself.
   if (lookup->owner.kind == Owner::Kind::CommandRequest)
-    return advance_command_request(context, lookup->owner.id);
-  if (lookup->owner == kPullWatchOwner) {
-    on_watch_lookup_settled(context, *lookup);
+    return commands::advance_command_request(context, lookup->owner.id);
+  if (lookup->owner == pulls::kPullWatchOwner) {
+    pulls::on_watch_lookup_settled(context, *lookup);
   } else if (lookup->owner.kind == Owner::Kind::PullCheck) {
-    return advance_check(context, lookup->owner.id);
+    return pulls::advance_check(context, lookup->owner.id);
   }
   reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Threads},
-                             StatusEntry::Name::CommentPoll);
-  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Source}, StatusEntry::Name::Poll);
-  if (lookup->owner.kind == Owner::Kind::Threads) on_threads_lookup_settled(context, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Source) on_poll_answered(context, *lookup);
-  if (lookup->owner.kind == Owner::Kind::Case) on_case_lookup_answered(context, *lookup);
-  lookups::remove(context.store, id);
+                             store::StatusEntry::Name::CommentPoll);
+  reset_backoff_if_recovered(context, *lookup, {Owner::Kind::Source},
+                             store::StatusEntry::Name::Poll);
+  if (lookup->owner.kind == Owner::Kind::Threads)
+    commands::on_threads_lookup_settled(context, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Source) nightly::on_poll_answered(context, *lookup);
+  if (lookup->owner.kind == Owner::Kind::Case) cases::on_case_lookup_answered(context, *lookup);
+  store::lookups::remove(context.store, id);
 }
 
 // Routes each kind of event to its handler.
 struct EventRouter {
-  const EventContext& context;
+  const tasks::EventContext& context;
   const LoopScope& scope;
-  ReplayCache& cache;
+  tasks::ReplayCache& cache;
 
-  void operator()(const event::TaskReady& one) const { on_task_ready(context, one.task, cache); }
-  void operator()(const event::TaskEnded& one) const { on_task_ended(context, one.task); }
-  void operator()(const event::LookupSettled& one) const { on_lookup_settled(context, one.lookup); }
-  void operator()(const event::NightStored& one) const {
-    raise_cases(context, nightlies::get(context.store, one.nightly), one.testbed);
+  void operator()(const store::event::TaskReady& one) const {
+    on_task_ready(context, one.task, cache);
   }
-  void operator()(const event::CaseOverdue& one) const { on_case_overdue(context, one.case_id); }
-  void operator()(const event::CaseOutdated& one) const { update_open_case(context, one.case_id); }
-  void operator()(const event::CommandReceived& one) const {
-    advance_command_request(context, one.request);
+  void operator()(const store::event::TaskEnded& one) const { on_task_ended(context, one.task); }
+  void operator()(const store::event::LookupSettled& one) const {
+    on_lookup_settled(context, one.lookup);
   }
-  void operator()(const event::IssueMoved& one) const {
-    check_manual_state_change(context, one.issue);
+  void operator()(const store::event::NightStored& one) const {
+    nightly::raise_cases(context, store::nightlies::get(context.store, one.nightly), one.testbed);
   }
-  void operator()(event::PollWanted) const {
+  void operator()(const store::event::CaseOverdue& one) const {
+    cases::on_case_overdue(context, one.case_id);
+  }
+  void operator()(const store::event::CaseOutdated& one) const {
+    cases::update_open_case(context, one.case_id);
+  }
+  void operator()(const store::event::CommandReceived& one) const {
+    commands::advance_command_request(context, one.request);
+  }
+  void operator()(const store::event::IssueMoved& one) const {
+    commands::check_manual_state_change(context, one.issue);
+  }
+  void operator()(store::event::PollWanted) const {
     if (scope.poll_builds) on_poll_wanted(context);
   }
-  void operator()(event::LedgerDue) const { review_ledger(context); }
-  void operator()(const event::PullMoved& one) const { on_pull_moved(context, one.pull_request); }
-  void operator()(const event::MergeGroupMoved& one) const { on_merge_group(context, one.group); }
+  void operator()(store::event::LedgerDue) const { cases::review_ledger(context); }
+  void operator()(const store::event::PullMoved& one) const {
+    pulls::on_pull_moved(context, one.pull_request);
+  }
+  void operator()(const store::event::MergeGroupMoved& one) const {
+    pulls::on_merge_group(context, one.group);
+  }
 };
 
 // Guards against a crash loop. An event that kills the process, for example by exhausting memory,
 // would be handled first after every restart. So each attempt is recorded before it starts, and one
 // that is already on record counts as failed.
-void record_attempt(const EventContext& context, const inbox::Entry& entry) {
+void record_attempt(const tasks::EventContext& context, const store::inbox::Entry& entry) {
   const std::string name = fmt::format("{} {}", entry.id, entry.attempts);
-  if (status_entries::get(context.store, StatusEntry::Name::LastEvent).text == name) {
+  if (store::status_entries::get(context.store, store::StatusEntry::Name::LastEvent).text == name) {
     throw try_again("its last try was cut short");
   }
-  status_entries::set(context.store, StatusEntry::Name::LastEvent, {context.now, name});
+  store::status_entries::set(context.store, store::StatusEntry::Name::LastEvent,
+                             {context.now, name});
 }
 
 // Handles the event in one transaction. If that fails, the event is postponed, so that it does not
 // block the others.
-void process_event(const EventContext& context, const inbox::Entry& entry, const LoopScope& scope,
-                   ReplayCache& cache) {
+void process_event(const tasks::EventContext& context, const store::inbox::Entry& entry,
+                   const LoopScope& scope, tasks::ReplayCache& cache) {
   try {
     record_attempt(context, entry);
-    Transaction transaction(context.store);
+    store::Transaction transaction(context.store);
     std::visit(EventRouter{context, scope, cache}, entry.event);
-    inbox::remove(context.store, entry.id);
+    store::inbox::remove(context.store, entry.id);
     transaction.commit();
   } catch (const std::exception& failure) {
-    log::error("event {} is postponed: {}", plain_kind(describe(entry.event)), failure.what());
-    inbox::postpone(context.store, entry.id,
-                    next_retry(kEventRetries, failure, entry.attempts + 1, context.now).value());
+    log::error("event {} is postponed: {}", store::plain_kind(store::describe(entry.event)),
+               failure.what());
+    store::inbox::postpone(
+        context.store, entry.id,
+        next_retry(kEventRetries, failure, entry.attempts + 1, context.now).value());
   }
 }
 
@@ -205,20 +223,21 @@ void process_event(const EventContext& context, const inbox::Entry& entry, const
 
 Worker make_event_worker(const Config& config, const Services& services, const LoopScope& scope) {
   return [&config, &clock = services.clock, scope,
-          jump_detector = ClockJumpDetector(services.uptime), cache = ReplayCache(),
-          store = std::make_shared<Store>(config.state_dir)]() mutable -> Duration {
-    if (scope.keep_polling) spool::drain(config.state_dir, *store);
-    const EventContext context{*store, config, clock.now()};
+          jump_detector = ClockJumpDetector(services.uptime), cache = tasks::ReplayCache(),
+          store = std::make_shared<store::Store>(config.state_dir)]() mutable -> Duration {
+    if (scope.keep_polling) store::spool::drain(config.state_dir, *store);
+    const tasks::EventContext context{*store, config, clock.now()};
     jump_detector.check(*store, context.now);
-    const bool polled =
-        scope.keep_polling && scope.poll_builds && poll_is_due(context) && start_poll(context);
-    const bool polled_comments =
-        scope.keep_polling && comment_poll_is_due(context) && start_comment_poll(context);
-    if (polled_comments) start_pull_poll(context, false);
-    const std::optional<inbox::Entry> entry = inbox::next(*store, context.now, scope.task);
+    const bool polled = scope.keep_polling && scope.poll_builds && nightly::poll_is_due(context) &&
+                        nightly::start_poll(context);
+    const bool polled_comments = scope.keep_polling && commands::comment_poll_is_due(context) &&
+                                 commands::start_comment_poll(context);
+    if (polled_comments) pulls::start_pull_poll(context, false);
+    const std::optional<store::inbox::Entry> entry =
+        store::inbox::next(*store, context.now, scope.task);
     if (entry) process_event(context, *entry, scope, cache);
     return polled || polled_comments || entry ? 0s : kIdlePause;
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

@@ -13,7 +13,7 @@
 #include "bot/model/pull_check.h"
 #include "bot/model/task.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 
 // Returns the task once it has ended. A signal or an outage pauses the task and makes this throw; a
 // later call with an equal task resumes it. `show_progress` is called whenever the task's progress
@@ -36,4 +36,4 @@ CommandRequest run_and_wait(const Config& config, CommandRequest request,
 PullCheck run_and_wait(const Config& config, PullCheck check,
                        const std::function<void(const PullCheck&)>& publish);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

@@ -16,7 +16,7 @@
 #include "core/base/log.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 constexpr Duration kPauseAfterFailure = 2s;
@@ -127,10 +127,11 @@ constexpr int kExitTaskUnfinished = 3;
 // Owns the source, the tracker and the executors of one configuration.
 struct Loop::OwnedServices {
   OwnedServices(Config configuration, const LoopScope& scope)
-      : config(std::move(configuration)), source(with_mirror_repair(config, make_source(config))) {
-    if (!scope.task) tracker = make_tracker(config, system_clock());
+      : config(std::move(configuration)),
+        source(sources::with_mirror_repair(config, sources::make_source(config))) {
+    if (!scope.task) tracker = tracker::make_tracker(config, system_clock());
     for (const TestbedConfig& testbed : config.testbeds) {
-      executors[testbed.name] = make_executor(config, testbed);
+      executors[testbed.name] = executors::make_executor(config, testbed);
     }
   }
 
@@ -145,7 +146,7 @@ struct Loop::OwnedServices {
 
   // No dispatcher will collect a job whose testbed is missing from the next configuration.
   void cancel_jobs_of_removed_testbeds(const OwnedServices& next) {
-    for (const jobs::QueueEntry& job : in_flight) {
+    for (const store::jobs::QueueEntry& job : in_flight) {
       if (next.executors.contains(job.testbed) || !executors.contains(job.testbed)) continue;
       try {
         executors.at(job.testbed)->cancel(job.name);
@@ -156,11 +157,11 @@ struct Loop::OwnedServices {
   }
 
   const Config config;
-  std::unique_ptr<Source> source;
-  std::unique_ptr<Tracker> tracker;
-  std::map<std::string, std::unique_ptr<Executor>> executors;  // By testbed.
+  std::unique_ptr<sources::Source> source;
+  std::unique_ptr<tracker::Tracker> tracker;
+  std::map<std::string, std::unique_ptr<executors::Executor>> executors;  // By testbed.
   // The jobs that were running when this configuration was replaced.
-  std::vector<jobs::QueueEntry> in_flight;
+  std::vector<store::jobs::QueueEntry> in_flight;
 };
 
 std::optional<FileLock> try_lock_loop(const Config& config) {
@@ -185,7 +186,7 @@ Loop::~Loop() {
        const TestbedConfig& testbed : services_->config.testbeds) {
     if (pool_.has_ended(worker++)) services_->executors.erase(testbed.name);
   }
-  terminate_running_commands();
+  process::terminate_running_commands();
   std::fflush(nullptr);
   std::_Exit(scope_.task || std::uncaught_exceptions() > 0 ? kExitTaskUnfinished : EXIT_SUCCESS);
 }
@@ -195,32 +196,33 @@ void Loop::throw_if_stuck() {
   if (failure && failure->age.elapsed() > kFailingTooLong) throw give_up("{}", failure->text);
 }
 
-bool Loop::reconfigure(const Config& config, Store& store) {
+bool Loop::reconfigure(const Config& config, store::Store& store) {
   if (!pool_.stop_when_idle(kStopCheckInterval)) return false;
   std::unique_ptr<OwnedServices> next;
   std::vector<Worker> workers;
   try {
     next = std::make_unique<OwnedServices>(config, scope_);
     workers = next->workers(scope_);
-    services_->in_flight = jobs::unfinished(store);
+    services_->in_flight = store::jobs::unfinished(store);
     prepare_store({store, next->config, system_clock().now()}, scope_);
   } catch (const std::exception&) {
     pool_.start(services_->workers(scope_));
     throw;
   }
-  std::erase_if(services_->in_flight,
-                [](const jobs::QueueEntry& job) { return job.state != jobs::State::Running; });
+  std::erase_if(services_->in_flight, [](const store::jobs::QueueEntry& job) {
+    return job.state != store::jobs::State::Running;
+  });
   services_->cancel_jobs_of_removed_testbeds(*next);
   retired_.push_back(std::exchange(services_, std::move(next)));
   pool_.start(std::move(workers));
   return true;
 }
 
-void Loop::release_retired(Store& store) {
+void Loop::release_retired(store::Store& store) {
   if (retired_.empty()) return;
-  const std::vector<jobs::QueueEntry> unfinished = jobs::unfinished(store);
-  const auto is_unfinished = [&](const jobs::QueueEntry& job) {
-    return std::ranges::count(unfinished, job.id, &jobs::QueueEntry::id) > 0;
+  const std::vector<store::jobs::QueueEntry> unfinished = store::jobs::unfinished(store);
+  const auto is_unfinished = [&](const store::jobs::QueueEntry& job) {
+    return std::ranges::count(unfinished, job.id, &store::jobs::QueueEntry::id) > 0;
   };
   std::erase_if(retired_, [&](const auto& old) {
     return std::ranges::none_of(old->in_flight, is_unfinished);
@@ -267,4 +269,4 @@ void catch_reload_signal() { set_signal_handler(SIGHUP, request_reload); }
 
 bool take_reload_request() { return reload_flag.exchange(false); }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

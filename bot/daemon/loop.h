@@ -17,7 +17,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 
 // Runs each worker on a thread of its own.
 //
@@ -105,9 +105,9 @@ class Loop {
   // Switches to another configuration, and leaves running jobs on their machines. Returns false if
   // a worker is in a slow call; the caller should then try again. If it throws, the old
   // configuration stays in force.
-  bool reconfigure(const Config& config, Store& store);
+  bool reconfigure(const Config& config, store::Store& store);
   // Destroys the services of earlier configurations, once their jobs have ended.
-  void release_retired(Store& store);
+  void release_retired(store::Store& store);
 
  private:
   struct OwnedServices;
@@ -135,4 +135,4 @@ void catch_reload_signal();
 // Returns whether a reload was requested since the last call.
 bool take_reload_request();
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

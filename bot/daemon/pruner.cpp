@@ -13,7 +13,7 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 constexpr Duration kPruneInterval = 6h;
@@ -69,8 +69,8 @@ class Pruner {
       job_directories_.pop_back();
       return 0s;
     }
-    if (pruning::prune_one_task(*store_, now - config_.keep.samples)) return 0s;
-    pull_checks::prune(*store_, now - config_.keep.samples);
+    if (store::pruning::prune_one_task(*store_, now - config_.keep.samples)) return 0s;
+    store::pull_checks::prune(*store_, now - config_.keep.samples);
     store_.reset();
     return kPruneInterval;
   }
@@ -86,14 +86,14 @@ class Pruner {
   // After a jump ahead everything would look old. So pruning waits for a day after any jump, which
   // leaves time to correct the clock.
   bool clock_jumped_in_last_day(Time now) const {
-    Store store(config_.state_dir);
-    return std::ranges::count(alerts::since(store, now - 24h), Alert::Kind::Clock, &Alert::kind) >
-           0;
+    store::Store store(config_.state_dir);
+    return std::ranges::count(store::alerts::since(store, now - 24h), store::Alert::Kind::Clock,
+                              &store::Alert::kind) > 0;
   }
 
   void begin_pass(Time now) {
     store_.emplace(config_.state_dir);
-    const pruning::InUse in_use = pruning::in_use(*store_);
+    const store::pruning::InUse in_use = store::pruning::in_use(*store_);
     job_directories_ = directories_older_than(config_.state_dir / "jobs", now - config_.keep.logs);
     std::erase_if(job_directories_, [&](const fs::path& directory) {
       return in_use.jobs.contains(directory.filename());
@@ -123,7 +123,7 @@ class Pruner {
   std::function<Duration()> uptime_;
   std::optional<Time> boot_time_;
   std::optional<Time> last_pass_;
-  std::optional<Store> store_;  // Open only during a pass.
+  std::optional<store::Store> store_;  // Open only during a pass.
   std::vector<fs::path> job_directories_;
 };
 
@@ -133,4 +133,4 @@ Worker make_pruner(const Config& config, const Services& services) {
   return [pruner = std::make_shared<Pruner>(config, services)] { return pruner->work(); };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

@@ -24,7 +24,7 @@
 #include "core/base/log.h"
 #include "core/base/version.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 // Returns freed memory to the system. Analysing a nightly takes tens or hundreds of megabytes for a
@@ -74,11 +74,11 @@ std::optional<FileLock> wait_for_loop_lock(const Config& config) {
 
 // A repository or branch that has never been found is a mistake in the configuration. One that was
 // found before may be back tomorrow, so its failure only shows in `status`.
-void fail_if_never_polled(Store& store, const Config& config) {
-  const std::optional<StatusEntry> bad_poll =
-      status_entries::find(store, StatusEntry::Name::BadPoll);
-  if (bad_poll &&
-      (!status_entries::find(store, StatusEntry::Name::GoodPoll) || is_renamed(store, config))) {
+void fail_if_never_polled(store::Store& store, const Config& config) {
+  const std::optional<store::StatusEntry> bad_poll =
+      store::status_entries::find(store, store::StatusEntry::Name::BadPoll);
+  if (bad_poll && (!store::status_entries::find(store, store::StatusEntry::Name::GoodPoll) ||
+                   store::is_renamed(store, config))) {
     throw bad_input("{}", bad_poll->text);
   }
 }
@@ -101,7 +101,7 @@ void require_reloadable(const Config& old, const Config& next) {
 // What the main thread does while the loop's workers run.
 class Daemon {
  public:
-  Daemon(const Config& config, const ServeOptions& options, Store& store, Loop& loop)
+  Daemon(const Config& config, const ServeOptions& options, store::Store& store, Loop& loop)
       : config_(std::make_shared<Config>(config)), options_(options), store_(store), loop_(loop) {
     if (!options.once) server_.emplace(config.server, routes_for(config_));
   }
@@ -113,17 +113,17 @@ class Daemon {
     heap_trimmer_.tick();
     if (options_.once) loop_.throw_if_stuck();
     const bool done =
-        options_.once &&
-        !backlog::any_due_by(store_, system_clock().now() + kOnceWaitsFor, !options_.dry_run);
+        options_.once && !store::backlog::any_due_by(store_, system_clock().now() + kOnceWaitsFor,
+                                                     !options_.dry_run);
     if (options_.dry_run && (done || !options_.once)) show_new_messages();
     return !done;
   }
 
-  DaemonStatus status() {
-    DaemonStatus status{config_->project.name};
+  store::DaemonStatus status() {
+    store::DaemonStatus status{config_->project.name};
     if (reload_failure_) status.alerts.push_back(*reload_failure_);
     if (const auto failure = loop_.pool().failure()) {
-      status.alerts.push_back({Alert::Kind::Daemon, failure->since, failure->text});
+      status.alerts.push_back({store::Alert::Kind::Daemon, failure->since, failure->text});
     }
     return status;
   }
@@ -159,7 +159,7 @@ class Daemon {
       log::info("the new configuration is in force");
     } catch (const std::exception& failure) {
       pending_config_.reset();
-      reload_failure_ = {Alert::Kind::Configuration, system_clock().now(),
+      reload_failure_ = {store::Alert::Kind::Configuration, system_clock().now(),
                          fmt::format("the old configuration stays in force: {}", failure.what())};
       log::error("{}", reload_failure_->text);
     }
@@ -167,15 +167,17 @@ class Daemon {
 
   // Passes the messages that are new in the outbox to the dry run's callback.
   void show_new_messages() {
-    while (const std::optional<Message> message = outbox::after(store_, last_shown_message_)) {
+    while (const std::optional<store::Message> message =
+               store::outbox::after(store_, last_shown_message_)) {
       if (message->check_id != 0) {
-        const PullCheck check = pull_checks::get(store_, message->check_id);
-        options_.dry_run({.kind = Message::Kind::Reply, .text = render_check(check)}, {});
+        const PullCheck check = store::pull_checks::get(store_, message->check_id);
+        options_.dry_run({.kind = store::Message::Kind::Reply, .text = report::render_check(check)},
+                         {});
       } else if (message->request_id == 0) {
-        options_.dry_run(*message, cases::get(store_, message->case_id));
-      } else if (message->kind == Message::Kind::Reply) {
-        const CommandRequest request = command_requests::get(store_, message->request_id);
-        options_.dry_run({.kind = message->kind, .text = render_reply(request)},
+        options_.dry_run(*message, store::cases::get(store_, message->case_id));
+      } else if (message->kind == store::Message::Kind::Reply) {
+        const CommandRequest request = store::command_requests::get(store_, message->request_id);
+        options_.dry_run({.kind = message->kind, .text = report::render_reply(request)},
                          {.id = request.case_id});
       }
       last_shown_message_ = message->id;
@@ -184,9 +186,9 @@ class Daemon {
 
   std::shared_ptr<const Config> config_;
   std::shared_ptr<const Config> pending_config_;  // Takes effect when no worker is busy.
-  std::optional<Alert> reload_failure_;           // Set if the last reload failed.
+  std::optional<store::Alert> reload_failure_;    // Set if the last reload failed.
   const ServeOptions& options_;
-  Store& store_;
+  store::Store& store_;
   Loop& loop_;
   Id last_shown_message_ = 0;
   HeapTrimmer heap_trimmer_;
@@ -198,8 +200,8 @@ class Daemon {
 void serve(const Config& config, const ServeOptions& options) {
   if (options.reload) catch_reload_signal();
   catch_stop_signals();
-  Store store(config.state_dir);
-  DaemonLock lock(config.state_dir);
+  store::Store store(config.state_dir);
+  store::DaemonLock lock(config.state_dir);
   lock.post({config.project.name});
   std::optional<FileLock> loop_lock = wait_for_loop_lock(config);
   if (!loop_lock) return;
@@ -233,4 +235,4 @@ void serve(const Config& config, const ServeOptions& options) {
   log::info("stopping; unfinished work goes on at the next start");
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

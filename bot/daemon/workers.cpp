@@ -17,7 +17,7 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 // Holds `worker` back while the disk is full. Otherwise every job would use up its retries within
@@ -47,7 +47,7 @@ std::vector<Worker> make_workers(const Config& config, const Services& services,
   Answerers source_answerers;
   Answerers tracker_answerers;
   services.source.add_answerers(source_answerers);
-  add_merge_queue_answerer(source_answerers, config);
+  pulls::add_merge_queue_answerer(source_answerers, config);
   if (services.tracker != nullptr) services.tracker->add_answerers(tracker_answerers);
   const auto is_for_tracker = [tracker_answerers](const std::string& kind) {
     return tracker_answerers.contains(kind);
@@ -63,48 +63,49 @@ std::vector<Worker> make_workers(const Config& config, const Services& services,
 
 namespace {
 
-void end_unrunnable_work(const EventContext& context) {
+void end_unrunnable_work(const tasks::EventContext& context) {
   const auto is_configured = [&](const std::string& testbed) {
     return std::ranges::count(context.config.testbeds, testbed, &TestbedConfig::name) > 0;
   };
-  for (const Task& task : tasks::active(context.store)) {
+  for (const Task& task : store::tasks::active(context.store)) {
     if (!is_configured(task.testbed)) {
-      tasks::fail(context.store, task,
-                  {fmt::format("testbed {} is no longer in the configuration", task.testbed)});
+      store::tasks::fail(
+          context.store, task,
+          {fmt::format("testbed {} is no longer in the configuration", task.testbed)});
     } else if (task.state == TaskState::Failed) {
       // A task that cannot be decoded is loaded as failed, and ends here.
-      tasks::end(context.store, task);
+      store::tasks::end(context.store, task);
     }
   }
-  for (const jobs::QueueEntry& job : jobs::unfinished(context.store)) {
-    if (!is_configured(job.testbed)) jobs::withdraw(context.store, job.id);
+  for (const store::jobs::QueueEntry& job : store::jobs::unfinished(context.store)) {
+    if (!is_configured(job.testbed)) store::jobs::withdraw(context.store, job.id);
   }
 }
 
 }  // namespace
 
-void prepare_store(const EventContext& context, const LoopScope& scope) {
-  require_own_store(context.store, context.config);
-  spool::drain(context.config.state_dir, context.store);
-  Transaction transaction(context.store);
-  backlog::reset_backoff(context.store);
+void prepare_store(const tasks::EventContext& context, const LoopScope& scope) {
+  store::require_own_store(context.store, context.config);
+  store::spool::drain(context.config.state_dir, context.store);
+  store::Transaction transaction(context.store);
+  store::backlog::reset_backoff(context.store);
   end_unrunnable_work(context);
   // A poll left over from the last run is out of date, so it is replaced. The exception is a daemon
   // with `nightly.at`, which keeps to its schedule.
   if (!scope.keep_polling || !context.config.nightly.at) {
-    lookups::remove_owned_by(context.store, {Owner::Kind::Source});
-    if (scope.poll_builds) start_poll(context);
+    store::lookups::remove_owned_by(context.store, {Owner::Kind::Source});
+    if (scope.poll_builds) nightly::start_poll(context);
   }
-  lookups::remove_owned_by(context.store, {Owner::Kind::Threads});
-  start_comment_poll(context);
-  start_pull_poll(context, true);
-  refresh_originals(context);
-  request_review(context.store);
+  store::lookups::remove_owned_by(context.store, {Owner::Kind::Threads});
+  commands::start_comment_poll(context);
+  pulls::start_pull_poll(context, true);
+  cases::refresh_originals(context);
+  cases::request_review(context.store);
   transaction.commit();
 }
 
-std::optional<Retry> next_retry(const RetryLimits& limits, const std::exception& failure,
-                                int attempts, Time now) {
+std::optional<store::Retry> next_retry(const RetryLimits& limits, const std::exception& failure,
+                                       int attempts, Time now) {
   constexpr Duration kLongestBackoff = 1h;
   const auto [message, kind] = to_failure(failure);
   const bool transient = kind == Error::Kind::TryAgain;
@@ -118,7 +119,7 @@ std::optional<Retry> next_retry(const RetryLimits& limits, const std::exception&
                                : kLongestBackoff;
   const Duration wait = std::max(requested, backoff);
   if (attempts >= tries || wait > limits.longest_wait.value_or(wait)) return std::nullopt;
-  return Retry{now + wait, requested > 0s, message};
+  return store::Retry{now + wait, requested > 0s, message};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

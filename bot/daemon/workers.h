@@ -40,7 +40,7 @@
 #include "bot/tasks/event_context.h"
 #include "bot/tracker/tracker.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 
 // A call does one piece of work and returns zero. If there is nothing to do, it returns how long
 // the worker may sleep.
@@ -52,9 +52,9 @@ constexpr Duration kIdlePause = 1s;
 // The workers' interfaces to the outside world. All of them must outlive the workers.
 struct Services {
   Clock& clock;
-  Source& source;
-  Tracker* tracker = nullptr;                  // Null in a subcommand's loop.
-  std::map<std::string, Executor*> executors;  // By testbed.
+  sources::Source& source;
+  tracker::Tracker* tracker = nullptr;                    // Null in a subcommand's loop.
+  std::map<std::string, executors::Executor*> executors;  // By testbed.
   // A monotonic clock, which is used to detect jumps of `clock`. If unset, `clock` never jumps.
   std::function<Duration()> uptime;
 };
@@ -70,7 +70,7 @@ struct LoopScope {
 
 // Brings the store in line with a new start or a reloaded configuration. It makes pending retries
 // due, fails the tasks of removed testbeds, and starts fresh polls. No worker may be running.
-void prepare_store(const EventContext& context, const LoopScope& scope);
+void prepare_store(const tasks::EventContext& context, const LoopScope& scope);
 
 // Returns all workers of the scope. The event worker is first, and the dispatchers follow in the
 // order of their testbeds.
@@ -86,14 +86,14 @@ Worker make_lookup_worker(const Config& config, Clock& clock, Answerers answerer
                           std::function<bool(const std::string& kind)> accepts,
                           const LoopScope& scope);
 // Answers one owner's due lookups on the calling thread. Returns false if there are none.
-bool answer_due_lookups(Owner owner, Store& store, Clock& clock, const Answerers& answerers);
+bool answer_due_lookups(Owner owner, store::Store& store, Clock& clock, const Answerers& answerers);
 
 // Submits a testbed's jobs to its executor, and collects their results.
 Worker make_dispatcher(const Config& config, const Services& services, const TestbedConfig& testbed,
                        const LoopScope& scope);
 
 // Sends the messages in the outbox to the tracker.
-Worker make_outbox_worker(const Config& config, Clock& clock, Tracker& tracker);
+Worker make_outbox_worker(const Config& config, Clock& clock, tracker::Tracker& tracker);
 
 // Removes old job directories, downloads and runs, at its start and then every six hours.
 Worker make_pruner(const Config& config, const Services& services);
@@ -139,7 +139,7 @@ constexpr RetryLimits kMessageRetries{kUnlimitedTries, kUnlimitedTries, 24};
 
 // The retry that follows `attempts` attempts, of which the last has just ended with `failure`.
 // Unset if the limits allow none.
-std::optional<Retry> next_retry(const RetryLimits& limits, const std::exception& failure,
-                                int attempts, Time now);
+std::optional<store::Retry> next_retry(const RetryLimits& limits, const std::exception& failure,
+                                       int attempts, Time now);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

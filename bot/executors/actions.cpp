@@ -21,7 +21,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 namespace {
 
 // A cached list of the runs of a testbed's workflow. One list serves all jobs. Requests are
@@ -367,4 +367,4 @@ std::string probe_actions(const Config& config, const Job& job, const TestbedCon
                      testbed.actions.workflow, testbed.name);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

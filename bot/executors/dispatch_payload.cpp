@@ -18,6 +18,11 @@ PERFSHERIFF_FIELDS_ELSEWHERE(Job)
 PERFSHERIFF_FIELDS(CompanionConfig, name, repo, ref)
 PERFSHERIFF_FIELDS_EXCEPT(NightlyConfig, (poll, at, stale_after, list), source, packages, index_url,
                           local_tag, asset, workflow, artifact)
+
+}  // namespace perfsheriff
+
+namespace perfsheriff::executors {
+
 PERFSHERIFF_FIELDS(DirectoryInGit, repo, commit, prefix)
 PERFSHERIFF_STORED_AS(DispatchPayload, {"config_directory", "config_folder"})
 PERFSHERIFF_FIELDS(DispatchPayload, version, job, keeps_builds, repo, branch, companions, nightly,
@@ -40,14 +45,14 @@ std::string compress_to_base64(const std::string& text) {
     throw give_up("zlib cannot compress the job");
   }
   bytes.resize(size);
-  return encode_base64(bytes);
+  return net::encode_base64(bytes);
 }
 
 // Returns a URL that another machine can fetch. A local path is replaced by its origin.
 std::string fetchable_url(const std::string& repo) {
   if (repo.empty()) return repo;
-  const Remote remote{repo};
-  return public_url(remote.is_local() ? find_origin_url(remote).value_or(repo) : repo);
+  const git::Remote remote{repo};
+  return git::public_url(remote.is_local() ? git::find_origin_url(remote).value_or(repo) : repo);
 }
 
 bool names_config_directory(const Job& job) {
@@ -64,7 +69,7 @@ DirectoryInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
         kConfigVariable, config.directory.string(), cause, testbed.name);
   };
   const auto ask = [&](const std::vector<std::string>& question) {
-    return git_output(config.directory, question);
+    return git::git_output(config.directory, question);
   };
   const std::optional<std::string> commit = ask({"rev-parse", "--verify", "HEAD"});
   if (!commit) throw refusal("is in no git repository");
@@ -74,7 +79,7 @@ DirectoryInGit find_in_git(const Config& config, const TestbedConfig& testbed) {
   std::vector<std::string> changes{"diff", "--name-only", "HEAD", "--", "."};
   if (!config.file.empty()) changes.push_back(":!" + config.file.filename().string());
   if (ask(changes) != "") throw refusal("has changes that are not committed");
-  return {public_url(*origin), *commit, ask({"rev-parse", "--show-prefix"}).value_or("")};
+  return {git::public_url(*origin), *commit, ask({"rev-parse", "--show-prefix"}).value_or("")};
 }
 
 }  // namespace
@@ -87,7 +92,7 @@ DispatchPayload make_payload(const Config& config, const TestbedConfig& testbed,
                           .companions = config.project.companions,
                           .nightly = config.nightly,
                           .source_repo = config.github ? config.github->source_repo : ""};
-  payload.nightly.index_url = public_url(config.nightly.index_url);
+  payload.nightly.index_url = git::public_url(config.nightly.index_url);
   payload.private_index = config.nightly.source == SourceKind::Pip &&
                           (payload.nightly.index_url != config.nightly.index_url ||
                            read_secret("PERFSHERIFF_INDEX_TOKEN"));
@@ -125,7 +130,7 @@ DispatchPayload decode_payload(std::string_view text) {
   if (text.size() > kLongestInput) throw no_job();
   std::string bytes;
   try {
-    bytes = decode_base64(text);
+    bytes = net::decode_base64(text);
   } catch (const Error&) {
     throw no_job();
   }
@@ -149,4 +154,4 @@ DispatchPayload decode_payload(std::string_view text) {
   return payload;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

@@ -11,7 +11,7 @@
 #include "bot/config/config.h"
 #include "core/model/job.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 
 // Locates the configuration's directory in git: the path `prefix` in one commit.
 struct DirectoryInGit {
@@ -45,4 +45,4 @@ std::string encode_payload(DispatchPayload payload);
 // Called on the Actions runner. Throws bad input if the job cannot run there.
 DispatchPayload decode_payload(std::string_view text);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

@@ -12,7 +12,7 @@
 #include "core/git/program.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 namespace {
 
 // A job that asks for the most resources that any real job on the testbed may need.
@@ -31,7 +31,7 @@ Job largest_job(const Config& config, const TestbedConfig& testbed) {
 // fetches from it, and that configuration can name programs to run.
 void add_repository(const std::string& repo, BotAssets& assets) {
   assets.holds_secret |= has_url_credentials(repo) && !repo.starts_with("ssh://");
-  if (repo.empty() || !Remote{repo}.is_local()) return;
+  if (repo.empty() || !git::Remote{repo}.is_local()) return;
   const fs::path git_directory = fs::path(repo) / ".git";
   std::error_code unreadable;
   assets.read_only.push_back(fs::exists(git_directory, unreadable) ? git_directory
@@ -74,7 +74,7 @@ BotAssets find_assets(const Config& config) {
   assets.holds_secret |= !assets.secret_files.empty();
 
   if (!config.file.empty()) {
-    const std::string text = read_kernel_file(config.file).value_or("");
+    const std::string text = process::read_kernel_file(config.file).value_or("");
     (redact(text) == text ? assets.read_only : assets.secret_files).push_back(config.file);
   }
   // The bot runs `nightly.list` itself, with its secrets, and its scripts are in this directory.
@@ -86,7 +86,7 @@ BotAssets find_assets(const Config& config) {
   return assets;
 }
 
-Command without_secrets(Command command) {
+process::Command without_secrets(process::Command command) {
   for (const std::string_view name : kSecretVariables) {
     command.environment[std::string(name)] = std::nullopt;
     command.environment[std::string(name) + "_FILE"] = std::nullopt;
@@ -94,4 +94,4 @@ Command without_secrets(Command command) {
   return command;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

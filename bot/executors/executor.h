@@ -11,7 +11,7 @@
 #include "core/model/job_result.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 
 // No call waits for a job to finish. All calls come from one thread.
 class Executor {
@@ -50,6 +50,6 @@ BotAssets find_assets(const Config& config);
 
 // Removes the bot's secrets from a runner's environment, in case its commands run without a
 // sandbox.
-Command without_secrets(Command command);
+process::Command without_secrets(process::Command command);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

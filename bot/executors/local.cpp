@@ -11,7 +11,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 namespace {
 
 // Ample time for a runner to stop, since it only has to kill a process tree and remove its shield.
@@ -55,7 +55,7 @@ LocalExecutor::~LocalExecutor() {
 void LocalExecutor::submit(const Job& job) {
   std::erase_if(runners_, [&](const auto& entry) { return !is_running(entry.first); });
   const JobDirectory directory = job_directory(job.id);
-  std::optional<BackgroundProcess>& runner = runners_[job.id];
+  std::optional<process::BackgroundProcess>& runner = runners_[job.id];
   if (is_running(job.id)) return;
   if (const auto result = result_in(directory); result && !result->fault) return;
   if (!fs::exists(runner_)) {
@@ -96,4 +96,4 @@ bool LocalExecutor::is_running(const std::string& job_id) {
   return is_process_lock_held(job_directory(job_id).lock());
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

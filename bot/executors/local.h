@@ -10,7 +10,7 @@
 #include "core/model/job.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 
 // The file that holds a runner's own output.
 std::filesystem::path runner_log(const JobDirectory& directory);
@@ -40,7 +40,7 @@ class LocalExecutor final : public Executor {
   std::filesystem::path jobs_directory_;
   // The runners that may be alive, by job. An adopted runner is not our child, and has no value
   // here.
-  std::map<std::string, std::optional<BackgroundProcess>> runners_;
+  std::map<std::string, std::optional<process::BackgroundProcess>> runners_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

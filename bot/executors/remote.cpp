@@ -12,7 +12,7 @@
 #include "core/base/text.h"
 #include "core/model/state_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 namespace {
 
 constexpr std::string_view kPrefix = "perfsheriff-";
@@ -138,4 +138,4 @@ JobResult transient_fault(std::string why) {
   return {.fault = {std::move(why), Error::Kind::TryAgain}};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

@@ -17,7 +17,7 @@
 #include "core/model/job.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 
 // A scheduler is polled at intervals of a twentieth of the youngest job's age.
 constexpr double kPollIntervalShare = 0.05;
@@ -91,4 +91,4 @@ std::unique_ptr<Executor> make_actions_executor(const Config& config, const Test
 // probe_testbed() for Actions. It checks that the workflow exists, and that `job` can be sent.
 std::string probe_actions(const Config& config, const Job& job, const TestbedConfig& testbed);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

@@ -79,7 +79,7 @@ std::string Actions::default_branch() {
 }
 
 void Actions::require_workflow(const std::string& workflow) {
-  const std::string path = fmt::format("{}/workflows/{}", root_, percent_encode(workflow));
+  const std::string path = fmt::format("{}/workflows/{}", root_, net::percent_encode(workflow));
   const HttpResponse response = client_.attempt("GET", path);
   if (response.status == 404) throw no_workflow(repo_, workflow);
   if (response.status != 200) throw response_error("GET " + path, response);
@@ -92,7 +92,7 @@ void Actions::require_workflow(const std::string& workflow) {
 std::optional<std::int64_t> Actions::dispatch(const std::string& workflow, const std::string& ref,
                                               const std::map<std::string, std::string>& inputs) {
   const std::string path =
-      fmt::format("{}/workflows/{}/dispatches", root_, percent_encode(workflow));
+      fmt::format("{}/workflows/{}/dispatches", root_, net::percent_encode(workflow));
   Json body{{"ref", ref}, {"inputs", inputs}, {"return_run_details", true}};
   HttpResponse response = client_.attempt("POST", path, dump_json(body));
   if (response.status == 422 && response.body.find("return_run_details") != std::string::npos) {
@@ -118,10 +118,10 @@ std::optional<WorkflowRun> Actions::run(std::int64_t id) {
 
 std::vector<WorkflowRun> Actions::runs(const RunQuery& query) {
   std::string path = root_;
-  if (!query.workflow.empty()) path += "/workflows/" + percent_encode(query.workflow);
+  if (!query.workflow.empty()) path += "/workflows/" + net::percent_encode(query.workflow);
   path += "/runs?per_page=100&exclude_pull_requests=true";
   const auto filter = [&path](std::string_view name, const std::string& value) {
-    if (!value.empty()) path += fmt::format("&{}={}", name, percent_encode(value));
+    if (!value.empty()) path += fmt::format("&{}={}", name, net::percent_encode(value));
   };
   filter("branch", query.branch);
   filter("event", query.event);
@@ -146,7 +146,7 @@ std::vector<Artifact> Actions::run_artifacts(std::int64_t run) {
 }
 
 std::vector<Artifact> Actions::artifacts_named(const std::string& name, std::size_t pages) {
-  return list_artifacts("/artifacts?per_page=100&name=" + percent_encode(name), pages);
+  return list_artifacts("/artifacts?per_page=100&name=" + net::percent_encode(name), pages);
 }
 
 std::vector<Artifact> Actions::list_artifacts(const std::string& path, std::size_t pages) {
@@ -157,7 +157,7 @@ bool Actions::download(const Artifact& artifact, const std::filesystem::path& fi
                        std::uint64_t limit) {
   const std::string path = fmt::format("{}/artifacts/{}/zip", root_, artifact.id);
   if (!client_.download(path, file, limit)) return false;
-  if (artifact.sha256.empty() || sha256_of_file(file) == artifact.sha256) return true;
+  if (artifact.sha256.empty() || net::sha256_of_file(file) == artifact.sha256) return true;
   std::filesystem::remove(file);
   throw try_again("the artifact {} came damaged: its SHA-256 is not the one that GitHub lists",
                   printable(artifact.name));

@@ -100,7 +100,7 @@ std::optional<std::string> Api::request_unless_gone(const std::string& method,
 
 bool Api::may_write(const std::string& repo, const std::string& login) {
   const std::string path =
-      fmt::format("/repos/{}/collaborators/{}/permission", repo, percent_encode(login));
+      fmt::format("/repos/{}/collaborators/{}/permission", repo, net::percent_encode(login));
   const HttpResponse response = client_.attempt("GET", path);
   if (response.is_gone()) return false;
   if (response.status == 403 && response.body.find("push access") != std::string::npos) {
@@ -139,7 +139,7 @@ std::vector<Issue> Api::own_issues(const std::string& repo, std::size_t pages, I
   const std::string login = own_login();
   const std::string path =
       fmt::format("/repos/{}/issues?state=all&sort={}&direction=desc&per_page=100{}", repo,
-                  name_of(sort), login.empty() ? "" : "&creator=" + percent_encode(login));
+                  name_of(sort), login.empty() ? "" : "&creator=" + net::percent_encode(login));
   std::vector<Issue> issues;
   for (const Json& item : parse_pages(client_.pages(path, pages))) {
     Issue issue = read_issue(item);
@@ -214,7 +214,7 @@ Comment Api::add_comment(const Thread& thread, const std::string& body) {
 std::vector<Comment> Api::comments_since(const std::string& repo, Time since) {
   const std::string path =
       fmt::format("/repos/{}/issues/comments?sort=created&direction=desc&per_page=100&since={}",
-                  repo, percent_encode(iso_time(since)));
+                  repo, net::percent_encode(iso_time(since)));
   std::vector<Comment> comments;
   for (const Json& item : parse_pages(client_.pages(path, kMaxPollPages)))
     comments.push_back(read_comment(item));
@@ -251,7 +251,7 @@ std::vector<PullRequest> Api::open_pull_requests(const std::string& repo, const 
                                                  std::size_t pages) {
   const std::string path =
       fmt::format("/repos/{}/pulls?state=open&base={}&sort=updated&direction=desc&per_page=100",
-                  repo, percent_encode(base));
+                  repo, net::percent_encode(base));
   std::vector<PullRequest> found;
   for (const Json& item : parse_pages(client_.pages(path, pages)))
     found.push_back(read_pull_request(item));
@@ -263,7 +263,8 @@ void Api::add_status(const std::string& repo, const CommitStatus& status) {
               {"context", status.context},
               {"description", first_bytes(status.description, kMaxDescriptionBytes)}};
   if (!status.url.empty()) fields["target_url"] = status.url;
-  client_.request("POST", fmt::format("/repos/{}/statuses/{}", repo, percent_encode(status.sha)),
+  client_.request("POST",
+                  fmt::format("/repos/{}/statuses/{}", repo, net::percent_encode(status.sha)),
                   dump_json(fields));
 }
 
@@ -282,7 +283,7 @@ bool Api::put_check_run(const std::string& repo, const CommitStatus& status,
   };
   const HttpResponse listed = client_.attempt(
       "GET", fmt::format("/repos/{}/commits/{}/check-runs?check_name={}", repo,
-                         percent_encode(status.sha), percent_encode(status.context)));
+                         net::percent_encode(status.sha), net::percent_encode(status.context)));
   if (is_refused("list check runs", listed)) return false;
   // GitHub shows the newest run of a name. An unfinished one is updated, and a finished one is
   // followed by another.
@@ -306,7 +307,7 @@ bool Api::put_check_run(const std::string& repo, const CommitStatus& status,
 }
 
 CommitDetails Api::commit(const std::string& repo, const std::string& sha) {
-  const std::string path = fmt::format("/repos/{}/commits/{}", repo, percent_encode(sha));
+  const std::string path = fmt::format("/repos/{}/commits/{}", repo, net::percent_encode(sha));
   const Json json = parse_response(client_.request("GET", path));
   CommitDetails details{.author = read_user(at(json, "/author")),
                         .message = text_at(json, "/commit/message")};
@@ -316,7 +317,7 @@ CommitDetails Api::commit(const std::string& repo, const std::string& sha) {
 
 std::vector<PullRequest> Api::pull_requests_with(const std::string& repo, const std::string& sha) {
   const std::string path =
-      fmt::format("/repos/{}/commits/{}/pulls?per_page=100", repo, percent_encode(sha));
+      fmt::format("/repos/{}/commits/{}/pulls?per_page=100", repo, net::percent_encode(sha));
   std::vector<PullRequest> found;
   for (const Json& item : parse_pages(client_.pages(path, 1)))
     found.push_back(read_pull_request(item));
@@ -339,17 +340,17 @@ std::vector<User> Api::approvers(const Thread& pull_request) {
 
 std::optional<std::string> Api::file(const std::string& repo, const std::string& path,
                                      const std::string& ref) {
-  const std::optional<std::string> answer =
-      request_unless_gone("GET", fmt::format("/repos/{}/contents/{}{}", repo,
-                                             replace_all(percent_encode(path), "%2F", "/"),
-                                             ref.empty() ? "" : "?ref=" + percent_encode(ref)));
+  const std::optional<std::string> answer = request_unless_gone(
+      "GET", fmt::format("/repos/{}/contents/{}{}", repo,
+                         replace_all(net::percent_encode(path), "%2F", "/"),
+                         ref.empty() ? "" : "?ref=" + net::percent_encode(ref)));
   if (!answer) return std::nullopt;
-  return decode_base64(text_at(parse_response(*answer), "/content"));
+  return net::decode_base64(text_at(parse_response(*answer), "/content"));
 }
 
 std::optional<std::int64_t> Api::account_id(const std::string& login) {
   const std::optional<std::string> answer =
-      request_unless_gone("GET", "/users/" + percent_encode(login));
+      request_unless_gone("GET", "/users/" + net::percent_encode(login));
   if (!answer) return std::nullopt;
   return number_at(parse_response(*answer), "/id");
 }

@@ -54,7 +54,7 @@ std::string app_jwt(const GitHubAppConfig& app, Time now) {
   };
   // GitHub accepts a lifetime of ten minutes. A minute on each side allows for clock skew.
   const Json claims{{"iat", seconds(now - 1min)}, {"exp", seconds(now + 9min)}, {"iss", app.id}};
-  return sign_jwt(dump_json(claims), app.private_key_file);
+  return net::sign_jwt(dump_json(claims), app.private_key_file);
 }
 
 // The primary rate limit resets every hour, so a longer wait means that a clock is wrong.
@@ -117,7 +117,7 @@ std::vector<std::string> Client::pages(const std::string& path, std::size_t max_
     bodies.push_back(std::move(response.body));
     const std::string link = next_link(response.header("link"));
     if (link.empty()) break;
-    const std::optional<Url> next = resolve_url(request.url, link);
+    const std::optional<net::Url> next = net::resolve_url(request.url, link);
     if (!next || next->origin() != request.url.origin()) {
       throw bad_input(
           "the next page of {} is said to be at {}, where the token is not sent. "
@@ -148,9 +148,9 @@ std::optional<Installation> Client::installation_on(const std::string& repo) {
   return credential_for(repo).installation;
 }
 
-Url Client::api_url(const std::string& path) const {
+net::Url Client::api_url(const std::string& path) const {
   const std::string root = config_.api_url.substr(0, config_.api_url.find_last_not_of('/') + 1);
-  const std::optional<Url> url = parse_url(root + path);
+  const std::optional<net::Url> url = net::parse_url(root + path);
   if (!url) throw bad_input("github.api_url is no URL. Write it as https://HOST/api/v3");
   return *url;
 }
@@ -192,7 +192,7 @@ HttpResponse Client::send_following_redirects(HttpRequest request, const std::st
   for (int hops = 0; hops <= kMaxApiRedirects; ++hops) {
     HttpResponse response = send_within_rate_limit(request);
     if (!response.is_redirect()) return response;
-    const Url next = redirect_target(request.url, response);
+    const net::Url next = redirect_target(request.url, response);
     if (next.origin() != origin) {
       if (!request.file.empty()) return response;  // download() continues without the token.
       throw bad_input("{} is redirected to {}, where the token is not sent. Check github.api_url",

@@ -66,7 +66,7 @@ class Client {
     std::optional<Installation> installation;
   };
 
-  Url api_url(const std::string& path) const;
+  net::Url api_url(const std::string& path) const;
   // Each of these five handles one concern and calls the next. `repo` is the repository that the
   // request is about, or empty.
   HttpResponse send(const HttpRequest& request, const std::string& repo);

@@ -41,7 +41,7 @@ curl_socket_t open_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_socka
 }
 
 // Returns a handle with the timeouts, the proxy and the certificate authorities set.
-CurlHandle new_handle(const std::optional<Url>& proxy) {
+CurlHandle new_handle(const std::optional<net::Url>& proxy) {
   static const CURLcode initialized = curl_global_init(CURL_GLOBAL_DEFAULT);
   CurlHandle curl(initialized == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
   if (!curl) throw give_up("libcurl cannot be initialized");
@@ -62,8 +62,8 @@ CurlHandle new_handle(const std::optional<Url>& proxy) {
   set_option(curl, CURLOPT_NOPROXY, "");
   if (proxy && !proxy->user.empty()) {
     // libcurl percent-decodes these two.
-    set_option(curl, CURLOPT_PROXYUSERNAME, percent_encode(proxy->user).c_str());
-    set_option(curl, CURLOPT_PROXYPASSWORD, percent_encode(proxy->password).c_str());
+    set_option(curl, CURLOPT_PROXYUSERNAME, net::percent_encode(proxy->user).c_str());
+    set_option(curl, CURLOPT_PROXYPASSWORD, net::percent_encode(proxy->password).c_str());
   }
 
   // libcurl does not read OpenSSL's variables. Like OpenSSL, ignore a file that does not exist.
@@ -98,7 +98,7 @@ int response_status(CURL* curl) {
 }
 
 // An untrusted certificate needs the operator. Any other failure may be an outage.
-Error transport_error(const Url& url, const std::optional<Url>& proxy, CURLcode code,
+Error transport_error(const net::Url& url, const std::optional<net::Url>& proxy, CURLcode code,
                       std::string_view detail) {
   const std::string cause = printable(detail.empty() ? curl_easy_strerror(code) : detail);
   if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
@@ -181,7 +181,7 @@ class BodySink {
 
 constexpr int kMaxDownloadRedirects = 10;
 
-Error download_error(const Url& url, const HttpResponse& response) {
+Error download_error(const net::Url& url, const HttpResponse& response) {
   const int status = response.status;
   const std::string cause = fmt::format("{} answered with {}", url.for_display(), status);
   if (status >= 500 || status == 408 || status == 429) {
@@ -193,7 +193,7 @@ Error download_error(const Url& url, const HttpResponse& response) {
 
 Document get_following_redirects(const DownloadRequest& download_request,
                                  const std::filesystem::path& file) {
-  const std::optional<Url> first = parse_url(download_request.url);
+  const std::optional<net::Url> first = net::parse_url(download_request.url);
   if (!first)
     throw bad_input("'{}' is no http or https URL", printable(redact(download_request.url)));
   HttpRequest request{.url = *first, .limit = download_request.limit, .file = file};
@@ -202,7 +202,7 @@ Document get_following_redirects(const DownloadRequest& download_request,
     request.headers.emplace("User-Agent", fmt::format("perfsheriff/{}", version()));
     if (request.url.origin() == first->origin() && !(first->user + first->password).empty()) {
       request.headers["Authorization"] =
-          "Basic " + encode_base64(first->user + ':' + first->password);
+          "Basic " + net::encode_base64(first->user + ':' + first->password);
     }
     HttpResponse response = exchange(request);
     if (response.is_gone()) return {.found = false};
@@ -229,9 +229,9 @@ bool HttpResponse::is_redirect() const {
   return status == 301 || status == 302 || status == 303 || status == 307 || status == 308;
 }
 
-Url redirect_target(const Url& from, const HttpResponse& response) {
+net::Url redirect_target(const net::Url& from, const HttpResponse& response) {
   const std::string location = response.header("location");
-  const std::optional<Url> next = resolve_url(from, location);
+  const std::optional<net::Url> next = net::resolve_url(from, location);
   if (!next || location.empty()) throw try_again("{} is redirected to no URL", from.for_display());
   if (from.scheme == "https" && next->scheme != "https") {
     throw bad_input("{} is redirected to {}, which is not encrypted", from.for_display(),
@@ -241,7 +241,7 @@ Url redirect_target(const Url& from, const HttpResponse& response) {
 }
 
 HttpResponse exchange(const HttpRequest& request) {
-  const std::optional<Url> proxy = proxy_for(request.url);
+  const std::optional<net::Url> proxy = net::proxy_for(request.url);
   const HeaderList headers = header_list(request);
   std::array<char, CURL_ERROR_SIZE> detail{};
   const CurlHandle curl = new_handle(proxy);

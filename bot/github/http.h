@@ -14,7 +14,7 @@ namespace perfsheriff::github {
 
 struct HttpRequest {
   std::string method = "GET";
-  Url url;
+  net::Url url;
   std::map<std::string, std::string> headers;
   std::string body;
   std::uint64_t limit = 100 << 20;  // The largest response body accepted, in bytes.
@@ -33,7 +33,7 @@ struct HttpResponse {
 };
 
 // Resolves a redirect's Location header. Throws if it is invalid, or leads from https to http.
-Url redirect_target(const Url& from, const HttpResponse& response);
+net::Url redirect_target(const net::Url& from, const HttpResponse& response);
 
 // Sends one request, through the environment's proxy, and follows no redirect. The server's
 // certificate is verified against the system's authorities or those in SSL_CERT_FILE. Throws bad

@@ -18,7 +18,7 @@ std::string extract_json(std::string_view body) {
   if (trim(body).starts_with('{')) return std::string(body);
   for (const std::string_view field : split(body, '&')) {
     if (field.starts_with(kField)) {
-      return percent_decode(replace_all(field.substr(kField.size()), "+", " "));
+      return net::percent_decode(replace_all(field.substr(kField.size()), "+", " "));
     }
   }
   return std::string(body);
@@ -38,7 +38,7 @@ std::optional<MergeGroup> read_merge_group(const Json& json) {
   group.base = text_at(json, "/base_sha");
   group.base_branch = text_at(json, "/base_ref");
   if (group.base_branch.starts_with(kHeads)) group.base_branch.erase(0, kHeads.size());
-  if (!is_full_sha(group.head) || !is_full_sha(group.base)) return std::nullopt;
+  if (!git::is_full_sha(group.head) || !git::is_full_sha(group.base)) return std::nullopt;
   return group;
 }
 
@@ -54,7 +54,7 @@ MergeGroup merge_group_at(std::string_view ref, const std::string& commit) {
   if (slash == std::string_view::npos || words.size() < 2 || words[0] != "pr") return group;
   group.base_branch = ref.substr(0, slash);
   group.pull_request = std::strtoll(std::string(words[1]).c_str(), nullptr, 10);
-  if (is_full_sha(words.back())) group.base = words.back();
+  if (git::is_full_sha(words.back())) group.base = words.back();
   return group;
 }
 

@@ -14,7 +14,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::net {
 namespace {
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
@@ -125,4 +125,4 @@ std::string decode_base64(std::string_view text) {
   return bytes;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::net

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace perfsheriff {
+namespace perfsheriff::net {
 
 // Returns a JSON Web Token with these claims, signed with RS256.
 std::string sign_jwt(std::string_view claims, const std::filesystem::path& private_key_file);
@@ -22,4 +22,4 @@ std::string encode_base64(std::string_view bytes);
 // Ignores line breaks. Throws if the text is not Base64.
 std::string decode_base64(std::string_view text);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::net

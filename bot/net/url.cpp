@@ -10,7 +10,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::net {
 namespace {
 
 constexpr auto kNpos = std::string_view::npos;
@@ -133,4 +133,4 @@ std::optional<Url> proxy_for(const Url& url) {
   return parsed;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::net

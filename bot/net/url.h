@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace perfsheriff {
+namespace perfsheriff::net {
 
 struct Url {
   std::string scheme;  // "http" or "https".
@@ -38,4 +38,4 @@ std::string percent_decode(std::string_view text);
 // "*.".
 std::optional<Url> proxy_for(const Url& url);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::net

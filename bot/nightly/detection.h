@@ -8,9 +8,10 @@
 #include "bot/model/series.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::nightly {
 
 // Examines each series of the testbed up to this nightly, whose points must be stored already.
-void raise_cases(const EventContext& context, const Nightly& nightly, const std::string& testbed);
+void raise_cases(const tasks::EventContext& context, const Nightly& nightly,
+                 const std::string& testbed);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::nightly

@@ -26,7 +26,7 @@
 #include "core/formats/formats.h"
 #include "core/formats/metric.h"
 
-namespace perfsheriff {
+namespace perfsheriff::nightly {
 namespace {
 
 // One series at one commit, over all the files that have it.
@@ -127,9 +127,9 @@ void refuse_typos(const Config& config, const ImportOptions& options, const Cell
     for (const Workload& workload : suite.workloads) known.add(suite.name, workload.cell, options);
   }
   const bool configured = options.suite && known.suites.contains(*options.suite);
-  if (fs::exists(store_file_in(config.state_dir))) {
-    Store store(config.state_dir);
-    for (const auto& [id, series] : browse::all_series(store)) {
+  if (fs::exists(store::store_file_in(config.state_dir))) {
+    store::Store store(config.state_dir);
+    for (const auto& [id, series] : store::browse::all_series(store)) {
       known.testbeds.insert(series.key.testbed);
       known.add(series.key.suite, series.key.cell, options);
     }
@@ -158,7 +158,7 @@ class Importer {
       : options_(options), config_(config), cell_(cell_of(options.axes)) {
     refuse_typos(config, options, cell_);
     if (options.commit && config.nightly.source != SourceKind::Git) {
-      const PlacedRevision named = resolve_build(config, *options.commit);
+      const PlacedRevision named = sources::resolve_build(config, *options.commit);
       version_ = named.revision.version;
       if (!version_.empty()) commits_[version_] = {named};
     }
@@ -168,14 +168,16 @@ class Importer {
   void read(const fs::path& path, const std::string& format) {
     const bool directory = fs::is_directory(path);
     for (const fs::path& file : directory ? files_below(path) : std::vector<fs::path>{path}) {
-      const std::vector<HistoricalResults> runs = read_history_file(
-          file, format, directory ? OnUnknownFormat::Skip : OnUnknownFormat::Throw);
+      const std::vector<formats::HistoricalResults> runs = formats::read_history_file(
+          file, format,
+          directory ? formats::OnUnknownFormat::Skip : formats::OnUnknownFormat::Throw);
       if (runs.size() > 1 && options_.commit) {
         throw bad_input_at({file.string()}, "this history names its own commits",
                            "Leave out --commit");
       }
       if (runs.empty()) log::info("{}: holds no results", file.string());
-      for (const HistoricalResults& run : runs) add(file, run, directory || runs.size() > 1);
+      for (const formats::HistoricalResults& run : runs)
+        add(file, run, directory || runs.size() > 1);
     }
     if (commits_.empty()) {
       throw bad_input_at({path.string()}, "there are no results of the project's commits");
@@ -183,39 +185,40 @@ class Importer {
   }
 
   ImportSummary store() {
-    Store store(config_.state_dir);
-    require_own_store(store, config_);
-    Transaction transaction(store);
+    store::Store store(config_.state_dir);
+    store::require_own_store(store, config_);
+    store::Transaction transaction(store);
     std::map<SeriesKey, std::int64_t> ends;
     std::size_t points = 0;
     std::multimap<std::int64_t, std::pair<const std::string, CommitResults>*> oldest_first;
     for (auto& entry : commits_) oldest_first.emplace(entry.second.placed.position, &entry);
-    StoredNames stored_names(store);
+    tasks::StoredNames stored_names(store);
     for (const auto& [position, entry] : oldest_first) {
       auto& [sha, commit] = *entry;
       std::vector<Reading> readings;
       for (auto& [key, gathered] : commit.series) {
         if (!gathered.values.empty()) gathered.reading.value = median_of(gathered.values);
         SeriesKey& own = gathered.reading.series.key;
-        if (asv_environments_.size() > 1) own.name = with_place(own.name, own.aliases.identity);
+        if (asv_environments_.size() > 1)
+          own.name = formats::with_place(own.name, own.aliases.identity);
         readings.push_back(std::move(gathered.reading));
       }
       stored_names.apply(readings);
       for (const Reading& reading : readings) {
         if (commit.on_branch && reading.value) ends[reading.series.key] = position;
       }
-      const Nightly nightly = nightlies::ensure(store, commit.placed, system_clock().now());
-      series::record(store, nightly, readings);
-      if (commit.on_branch) record_renames(store, config_, nightly, readings, {});
-      if (!commit.on_branch) nightlies::set_on_branch(store, sha, false);
+      const Nightly nightly = store::nightlies::ensure(store, commit.placed, system_clock().now());
+      store::series::record(store, nightly, readings);
+      if (commit.on_branch) tasks::record_renames(store, config_, nightly, readings, {});
+      if (!commit.on_branch) store::nightlies::set_on_branch(store, sha, false);
       points += readings.size();
     }
-    accept_imported(store, config_, ends);
+    store::accept_imported(store, config_, ends);
     transaction.commit();
     return {commits_.size(), points, skipped_};
   }
 
-  void add(const fs::path& file, const HistoricalResults& run, bool one_of_many) {
+  void add(const fs::path& file, const formats::HistoricalResults& run, bool one_of_many) {
     const Workload workload{.suite = options_.suite.value_or(run.suite), .cell = cell_};
     if (workload.suite.empty()) {
       throw bad_input_at({file.string()}, "the results belong to no suite",
@@ -239,15 +242,15 @@ class Importer {
     CommitResults& commit = place(*sha);
     const Facts& environment = run.results.environment;
     if (run.results.format == "asv") note_asv_environment(file, environment);
-    const std::vector<FactChange> differences = differing_settings(
+    const std::vector<FactChange> differences = analysis::differing_settings(
         commit.environments.try_emplace(workload.suite, environment).first->second, environment);
     for (const Measurement& one : run.results.measurements) {
-      const Series series = series_of(config_, options_.testbed, workload, one);
+      const Series series = tasks::series_of(config_, options_.testbed, workload, one);
       SeriesKey key = series.key;
       if (!one.identity.empty()) key.name = one.identity;
       if (commit.series.contains(key)) require_alike(file, differences);
       if (series.better == Better::Unknown && !std::exchange(has_warned_of_direction_, true)) {
-        log::warning("{}", unknown_direction_warning(one.name, one.unit));
+        log::warning("{}", formats::unknown_direction_warning(one.name, one.unit));
       }
       gather(commit.series[key], series, one, file);
     }
@@ -310,7 +313,7 @@ class Importer {
 
   std::string resolve(const std::string& name) {
     if (!version_.empty()) return version_;
-    return ancestors_.contains(name) ? name : project_mirror(config_).resolve(name);
+    return ancestors_.contains(name) ? name : sources::project_mirror(config_).resolve(name);
   }
 
   CommitResults& place(const std::string& sha) {
@@ -318,7 +321,8 @@ class Importer {
     // Finding one commit's position walks its whole history, which costs as much as finding every
     // position on the branch. So from the second commit on, find them all at once.
     if (commits_.size() == 1) {
-      for (PlacedRevision& one : last_revisions(config_, std::numeric_limits<std::size_t>::max())) {
+      for (PlacedRevision& one :
+           sources::last_revisions(config_, std::numeric_limits<std::size_t>::max())) {
         branch_[one.revision.commit] = std::move(one);
       }
     }
@@ -329,14 +333,15 @@ class Importer {
           short_sha(sha), config_.project.branch);
     }
     const auto known = branch_.find(sha);
-    return commits_[sha] = {known != branch_.end() ? known->second : resolve_revision(config_, sha),
-                            on_branch};
+    return commits_[sha] = {
+               known != branch_.end() ? known->second : sources::resolve_revision(config_, sha),
+               on_branch};
   }
 
-  CommitSet ancestors_of_tip() const {
-    const Mirror mirror = project_mirror(config_);
+  git::CommitSet ancestors_of_tip() const {
+    const git::Mirror mirror = sources::project_mirror(config_);
     const std::string tip = mirror.fetch_branch(config_.project.branch);
-    CommitSet ancestors;
+    git::CommitSet ancestors;
     mirror.history().add_ancestors(tip, ancestors);
     return ancestors;
   }
@@ -345,7 +350,7 @@ class Importer {
   const Config& config_;
   Cell cell_;
   std::string version_;  // Set if --commit names a published version.
-  CommitSet ancestors_;
+  git::CommitSet ancestors_;
   std::map<std::string, PlacedRevision> branch_;
   std::map<std::string, CommitResults> commits_;
   std::set<std::string> asv_environments_;
@@ -370,4 +375,4 @@ ImportSummary import_results(const Config& config, const ImportOptions& options,
   return importer.store();
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::nightly

@@ -10,7 +10,7 @@
 #include "bot/config/config.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::nightly {
 
 // Where the results belong. Anything that is unset is taken from the results themselves.
 struct ImportOptions {
@@ -33,4 +33,4 @@ ImportSummary import_files(const Config& config, const ImportOptions& options,
 ImportSummary import_results(const Config& config, const ImportOptions& options, Results results,
                              const std::string& origin);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::nightly

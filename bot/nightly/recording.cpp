@@ -23,7 +23,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::nightly {
 namespace {
 
 // The status of a series that has no reading tonight. Unset if its cell did not run at all.
@@ -51,18 +51,18 @@ std::optional<Status> status_of_missing(const SeriesKey& key, const Task& task) 
 
 // Readings for the series that were there before and are missing tonight, because their suite
 // failed or because they have vanished.
-std::vector<Reading> missing_readings(const EventContext& context, const Nightly& nightly,
+std::vector<Reading> missing_readings(const tasks::EventContext& context, const Nightly& nightly,
                                       const Task& task) {
   std::set<SeriesKey> reported;
   for (const Reading& reading : std::get<MeasureAnswer>(*task.answer).readings) {
     reported.insert(reading.series.key);
   }
   std::vector<Reading> missing;
-  for (const StoredSeries& stored : series::on_testbed(context.store, task.testbed)) {
+  for (const store::StoredSeries& stored : store::series::on_testbed(context.store, task.testbed)) {
     if (reported.contains(stored.series.key)) continue;
     // A series that has been missing for two nights is gone, and gets no more points.
     const std::vector<Point> last =
-        series::points(context.store, stored.id, {.to = nightly.position - 1, .count = 2});
+        store::series::points(context.store, stored.id, {.to = nightly.position - 1, .count = 2});
     if (std::ranges::count(last, Status::Skipped, &Point::status) == std::ssize(last)) continue;
     // A derived series does not fail: its benchmarks do.
     const std::optional<Status> status = status_of_missing(stored.series.key, task);
@@ -83,22 +83,23 @@ std::map<CellKey, std::vector<const Reading*>> reported_by_cell(std::span<const 
   return cells;
 }
 
-std::vector<Reading> geomean_readings(const EventContext& context, const Nightly& nightly,
+std::vector<Reading> geomean_readings(const tasks::EventContext& context, const Nightly& nightly,
                                       std::span<const Reading> readings) {
   std::vector<Reading> means;
   for (const auto& [cell, own] : reported_by_cell(readings)) {
-    const Series series = geomean_series(cell);
-    TimingCollector collector;
+    const Series series = analysis::geomean_series(cell);
+    analysis::TimingCollector collector;
     for (const Reading* reading : own) {
       if (policy_for(context.config, reading->series.key).ignore) continue;
       collector.add(reading->series, reading->value);
     }
-    const Timings& timings = collector.timings();
-    if (timings.size() < kMinGeomeanTimings || policy_for(context.config, series.key).ignore)
+    const analysis::Timings& timings = collector.timings();
+    if (timings.size() < analysis::kMinGeomeanTimings ||
+        policy_for(context.config, series.key).ignore)
       continue;
     means.push_back({.series = series,
-                     .value = geomean_index(context.store, cell, nightly.position, timings)
-                                  .value_or(geometric_mean(timings))});
+                     .value = tasks::geomean_index(context.store, cell, nightly.position, timings)
+                                  .value_or(analysis::geometric_mean(timings))});
   }
   return means;
 }
@@ -115,23 +116,23 @@ std::set<SeriesKey> benchmarks_with_values(std::span<const Reading> readings) {
 
 // A usage is compared only between runs of the same benchmarks. So where those have changed since
 // its last value, a new baseline starts.
-void restart_usage_baselines(Store& store, const Nightly& nightly,
+void restart_usage_baselines(store::Store& store, const Nightly& nightly,
                              std::span<const Reading> readings) {
   constexpr std::size_t kPointsRead = 8;
   const std::set<SeriesKey> tonight = benchmarks_with_values(readings);
   for (const Reading& reading : readings) {
     if (!usage_of(reading.series.key)) continue;
-    const Id id = series::find(store, reading.series.key).value().id;
+    const Id id = store::series::find(store, reading.series.key).value().id;
     std::vector<Point> earlier =
-        series::points(store, id, {.to = nightly.position - 1, .count = kPointsRead});
+        store::series::points(store, id, {.to = nightly.position - 1, .count = kPointsRead});
     std::erase_if(earlier, [](const Point& point) { return !point.value; });
     const CellKey cell = reading.series.key.cell_key();
     const auto in_cell = [&](const SeriesKey& key) { return is_same_cell(key, cell); };
     if (earlier.empty()) continue;
-    const std::set<SeriesKey> before =
-        benchmarks_with_values(series::readings_before(store, cell, earlier.back().position + 1));
+    const std::set<SeriesKey> before = benchmarks_with_values(
+        store::series::readings_before(store, cell, earlier.back().position + 1));
     if (!std::ranges::equal(before, tonight | std::views::filter(in_cell))) {
-      series::raise_baseline(store, id, nightly.position);
+      store::series::raise_baseline(store, id, nightly.position);
     }
   }
 }
@@ -145,33 +146,33 @@ std::string describe_failures(const std::vector<CellFailure>& failures) {
   return join(lines, "\n");
 }
 
-Night::State night_state(const MeasureAnswer& answer) {
+store::Night::State night_state(const MeasureAnswer& answer) {
   // Some harnesses report a failure as a negative time.
   const auto is_valid = [](const Reading& reading) {
     return reading.value && !is_derived(reading.series.key) &&
            (*reading.value >= 0 || reading.series.unit != kSeconds);
   };
-  if (std::ranges::any_of(answer.readings, is_valid)) return Night::State::Measured;
+  if (std::ranges::any_of(answer.readings, is_valid)) return store::Night::State::Measured;
   const bool unbuilt =
       !answer.failures.empty() && std::ranges::all_of(answer.failures, &CellFailure::at_build);
-  return unbuilt ? Night::State::BuildFailed : Night::State::RunFailed;
+  return unbuilt ? store::Night::State::BuildFailed : store::Night::State::RunFailed;
 }
 
-std::vector<Nightly> all_on_branch(Store& store) {
+std::vector<Nightly> all_on_branch(store::Store& store) {
   using Limits = std::numeric_limits<std::int64_t>;
-  return nightlies::between(store, Limits::min(), Limits::max());
+  return store::nightlies::between(store, Limits::min(), Limits::max());
 }
 
-std::optional<double> value_at(Store& store, const SeriesKey& key, const std::string& unit,
+std::optional<double> value_at(store::Store& store, const SeriesKey& key, const std::string& unit,
                                std::int64_t position) {
-  const std::optional<StoredSeries> stored = series::find(store, key);
+  const std::optional<store::StoredSeries> stored = store::series::find(store, key);
   if (!stored || stored->series.unit != unit) return std::nullopt;
-  const std::vector<Point> points = series::points(store, stored->id, {position, position});
+  const std::vector<Point> points = store::series::points(store, stored->id, {position, position});
   return points.empty() ? std::nullopt : points.back().value;
 }
 
 // The reading's chain-linked value. Unset if the anchor has no value in this job or in the history.
-std::optional<double> linked_value(const EventContext& context, const Reading& reading,
+std::optional<double> linked_value(const tasks::EventContext& context, const Reading& reading,
                                    const Nightly& anchor) {
   if (!reading.anchor) return std::nullopt;
   SeriesKey key = reading.series.key;
@@ -189,32 +190,33 @@ std::optional<double> linked_value(const EventContext& context, const Reading& r
 }  // namespace
 
 // A machine's fault may have passed, and a failed command may have been fixed in the configuration.
-bool needs_measuring(const std::optional<Night>& night, const std::string& plan) {
-  if (!night || night->state == Night::State::Fault || night->state == Night::State::Skipped)
+bool needs_measuring(const std::optional<store::Night>& night, const std::string& plan) {
+  if (!night || night->state == store::Night::State::Fault ||
+      night->state == store::Night::State::Skipped)
     return true;
   return !night->problem.empty() && night->plan != plan;
 }
 
-void record_night(const EventContext& context, const Nightly& nightly, const Task& task) {
-  Night night{.nightly = nightly.id,
-              .testbed = task.testbed,
-              .plan = plan_hash(task.cells),
-              .state = Night::State::Fault,
-              .problem = task.failure.message,
-              .updated_at = context.now};
+void record_night(const tasks::EventContext& context, const Nightly& nightly, const Task& task) {
+  store::Night night{.nightly = nightly.id,
+                     .testbed = task.testbed,
+                     .plan = store::plan_hash(task.cells),
+                     .state = store::Night::State::Fault,
+                     .problem = task.failure.message,
+                     .updated_at = context.now};
   const std::string label = label_of(nightly.revision);
   if (task.answer) {
     const auto& answer = std::get<MeasureAnswer>(*task.answer);
-    series::record(context.store, nightly, missing_readings(context, nightly, task));
+    store::series::record(context.store, nightly, missing_readings(context, nightly, task));
     const std::vector<Reading> readings = chained_readings(context, task);
-    series::record(context.store, nightly, readings);
-    series::record(context.store, nightly, geomean_readings(context, nightly, readings));
+    store::series::record(context.store, nightly, readings);
+    store::series::record(context.store, nightly, geomean_readings(context, nightly, readings));
     restart_usage_baselines(context.store, nightly, readings);
-    record_renames(context.store, context.config, nightly, answer.readings, answer.failures);
-    nightlies::learn_commit(context.store, nightly.id, answer.commit);
+    tasks::record_renames(context.store, context.config, nightly, answer.readings, answer.failures);
+    store::nightlies::learn_commit(context.store, nightly.id, answer.commit);
     night.state = night_state(answer);
     night.problem = describe_failures(answer.failures);
-    if (night.state != Night::State::Measured && night.problem.empty()) {
+    if (night.state != store::Night::State::Measured && night.problem.empty()) {
       night.problem = "no benchmark gave a valid value";
     }
     night.fingerprint = answer.fingerprint;
@@ -226,42 +228,44 @@ void record_night(const EventContext& context, const Nightly& nightly, const Tas
     }
   }
   if (!night.problem.empty()) log::warning("nightly {}: {}", label, night.problem);
-  nightlies::save_night(context.store, night);
+  store::nightlies::save_night(context.store, night);
 }
 
-void on_nightly_measured(const EventContext& context, const Task& task) {
+void on_nightly_measured(const tasks::EventContext& context, const Task& task) {
   if (task.state == TaskState::Cancelled) return;  // A newer nightly has replaced it.
-  const Nightly nightly = nightlies::get(context.store, task.owner.id);
+  const Nightly nightly = store::nightlies::get(context.store, task.owner.id);
   record_night(context, nightly, task);
   // Detection is a separate event, so that it runs without holding the store's write lock.
-  const Night::State state = nightlies::night(context.store, nightly.id, task.testbed)->state;
-  if (state == Night::State::Measured)
-    status_entries::set(context.store, StatusEntry::Name::GoodNight, {context.now});
+  const store::Night::State state =
+      store::nightlies::night(context.store, nightly.id, task.testbed)->state;
+  if (state == store::Night::State::Measured)
+    store::status_entries::set(context.store, store::StatusEntry::Name::GoodNight, {context.now});
   check_for_stall(context);
-  if (state == Night::State::Measured || state == Night::State::RunFailed) {
-    inbox::add(context.store, event::NightStored{nightly.id, task.testbed});
+  if (state == store::Night::State::Measured || state == store::Night::State::RunFailed) {
+    store::inbox::add(context.store, store::event::NightStored{nightly.id, task.testbed});
   }
-  if (state == Night::State::Measured) schedule_case_updates(context);
+  if (state == store::Night::State::Measured) cases::schedule_case_updates(context);
 }
 
-MeasureRequest measure_request(const EventContext& context, const Nightly& nightly,
+MeasureRequest measure_request(const tasks::EventContext& context, const Nightly& nightly,
                                const std::string& testbed) {
   MeasureRequest request{nightly.revision};
-  if (!is_ephemeral(context.config, testbed)) return request;
+  if (!tasks::is_ephemeral(context.config, testbed)) return request;
   // The anchor is the nearest earlier nightly that was measured. A backfill may have only later
   // ones, and then takes the nearest of those.
   std::vector<Nightly> others = all_on_branch(context.store);
   std::reverse(others.begin(),
                std::ranges::lower_bound(others, nightly.position, {}, &Nightly::position));
   const auto anchor = std::ranges::find_if(others, [&](const Nightly& other) {
-    const std::optional<Night> night = nightlies::night(context.store, other.id, testbed);
-    return other.id != nightly.id && night && night->state == Night::State::Measured;
+    const std::optional<store::Night> night =
+        store::nightlies::night(context.store, other.id, testbed);
+    return other.id != nightly.id && night && night->state == store::Night::State::Measured;
   });
   if (anchor != others.end()) request.anchor = anchor->revision;
   return request;
 }
 
-std::vector<Reading> chained_readings(const EventContext& context, const Task& task) {
+std::vector<Reading> chained_readings(const tasks::EventContext& context, const Task& task) {
   std::vector<Reading> readings = std::get<MeasureAnswer>(*task.answer).readings;
   const std::optional<Revision>& revision = std::get<MeasureRequest>(task.request).anchor;
   if (!revision) return readings;
@@ -293,4 +297,4 @@ std::vector<Reading> chained_readings(const EventContext& context, const Task& t
   return readings;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::nightly

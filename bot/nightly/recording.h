@@ -15,22 +15,22 @@
 #include "bot/store/nightlies.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::nightly {
 
 // Whether a nightly must be measured on a testbed, given its night there so far and the current
 // plan_hash().
-bool needs_measuring(const std::optional<Night>& night, const std::string& plan);
+bool needs_measuring(const std::optional<store::Night>& night, const std::string& plan);
 
 // Stores the night and its points, without running the detector.
-void record_night(const EventContext& context, const Nightly& nightly, const Task& task);
+void record_night(const tasks::EventContext& context, const Nightly& nightly, const Task& task);
 // Records the night, and queues the event that runs the detector on it.
-void on_nightly_measured(const EventContext& context, const Task& task);
+void on_nightly_measured(const tasks::EventContext& context, const Task& task);
 
 // The request that measures a nightly on a testbed. On an ephemeral testbed it has an anchor.
-MeasureRequest measure_request(const EventContext& context, const Nightly& nightly,
+MeasureRequest measure_request(const tasks::EventContext& context, const Nightly& nightly,
                                const std::string& testbed);
 
 // The readings of a finished task, chain-linked if its request has an anchor.
-std::vector<Reading> chained_readings(const EventContext& context, const Task& task);
+std::vector<Reading> chained_readings(const tasks::EventContext& context, const Task& task);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::nightly

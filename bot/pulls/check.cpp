@@ -22,7 +22,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::pulls {
 namespace {
 
 using CheckState = PullCheck::State;
@@ -31,31 +31,32 @@ Owner owner_of(const PullCheck& check) { return {Owner::Kind::PullCheck, check.i
 
 // Throws Waiting until the answer has arrived, and Error if the lookup failed.
 template <class Question>
-typename Question::Answer look_up(const EventContext& context, const PullCheck& check,
+typename Question::Answer look_up(const tasks::EventContext& context, const PullCheck& check,
                                   const Question& question) {
   const Lookup wanted = make_lookup(owner_of(check), question);
-  const auto policy = check.job_budget ? lookups::RetryPolicy::Short : lookups::RetryPolicy::Long;
-  return decode<typename Question::Answer>(await_lookup(context.store, wanted, policy));
+  const auto policy =
+      check.job_budget ? store::lookups::RetryPolicy::Short : store::lookups::RetryPolicy::Long;
+  return decode<typename Question::Answer>(tasks::await_lookup(context.store, wanted, policy));
 }
 
 // An Actions job starts without the store, so it learns of waivers only from the comments.
-void read_recorded_waivers(const EventContext& context, PullCheck& check) {
+void read_recorded_waivers(const tasks::EventContext& context, PullCheck& check) {
   if (!context.config.github || check.pull_request == 0) return;
   try {
     adopt_recorded_waivers(context,
                            look_up(context, check, RecordedChecksQuestion{check.pull_request}));
     // A push takes a pull request out of the merge queue, so its present head is the queued one.
     if (check.scope == PullCheck::Scope::MergeGroup &&
-        waivers::find(context.store, check.pull_request)) {
+        store::waivers::find(context.store, check.pull_request)) {
       check.queued_head = look_up(context, check, PullStateQuestion{check.pull_request}).head;
     }
   } catch (const Error& error) {
     log::warning("the waivers of #{} cannot be read: {}", check.pull_request, error.what());
   }
-  check.waiver = waivers::find(context.store, check.pull_request);
+  check.waiver = store::waivers::find(context.store, check.pull_request);
 }
 
-void start_comparisons(const EventContext& context, PullCheck& check) {
+void start_comparisons(const tasks::EventContext& context, PullCheck& check) {
   const auto resolve = [&](const std::string& commit) {
     return look_up(context, check,
                    RevisionQuestion{commit, check.base_branch, "", check.pull_request});
@@ -77,29 +78,29 @@ void start_comparisons(const EventContext& context, PullCheck& check) {
     auto& request = std::get<CompareRequest>(task.request);
     request.before = base;
     request.after = head.revision;
-    task.id = check.comparisons.emplace_back(tasks::start(context.store, task));
+    task.id = check.comparisons.emplace_back(store::tasks::start(context.store, task));
     // An Actions job has its own rule for forks, which it applies before it starts a check.
     const auto testbed =
         std::ranges::find(context.config.testbeds, task.testbed, &TestbedConfig::name);
     if (!check.foreign || check.job_budget || may_run_forks(*testbed)) continue;
-    tasks::fail(context.store, task,
-                {"this code comes from a fork, and the testbed has no `user` of its own"});
+    store::tasks::fail(context.store, task,
+                       {"this code comes from a fork, and the testbed has no `user` of its own"});
   }
   check.state = CheckState::Measuring;
 }
 
-void judge_comparisons(const EventContext& context, PullCheck& check) {
+void judge_comparisons(const tasks::EventContext& context, PullCheck& check) {
   for (const Id id : check.comparisons) {
-    std::ranges::move(find_objections(tasks::get(context.store, id), context.config),
+    std::ranges::move(find_objections(store::tasks::get(context.store, id), context.config),
                       std::back_inserter(check.objections));
   }
-  check.waiver = waivers::find(context.store, check.pull_request);
+  check.waiver = store::waivers::find(context.store, check.pull_request);
   apply_waiver(check);
 }
 
-void start_layout_tests(const EventContext& context, PullCheck& check) {
+void start_layout_tests(const tasks::EventContext& context, PullCheck& check) {
   for (const Id id : check.comparisons) {
-    Task comparison = tasks::get(context.store, id);
+    Task comparison = store::tasks::get(context.store, id);
     std::vector<ObservedChange> changes;
     for (const auto& [kind, row, threshold, excuse] : check.objections) {
       if (kind == Objection::Kind::Regressed && excuse == Objection::Excuse::None &&
@@ -114,19 +115,19 @@ void start_layout_tests(const EventContext& context, PullCheck& check) {
             : context.config.report.budget.value_or(context.config.bisect.budget);
     const auto& request = std::get<CompareRequest>(comparison.request);
     const std::optional<Task> task =
-        make_code_task(comparison, request.before, request.after, changes);
+        tasks::make_code_task(comparison, request.before, request.after, changes);
     if (task && task->budget > 0s && std::get<CodeRequest>(task->request).tests_layout) {
-      check.layout_tests.push_back(tasks::start(context.store, *task));
+      check.layout_tests.push_back(store::tasks::start(context.store, *task));
     }
   }
   check.state = CheckState::TestingLayout;
 }
 
-void conclude_check(const EventContext& context, PullCheck& check) {
+void conclude_check(const tasks::EventContext& context, PullCheck& check) {
   std::vector<CodeFinding> findings;
   for (const Id id : check.layout_tests) {
-    const Task task = tasks::get(context.store, id);
-    if (!is_layout_effect(findings.emplace_back(finding_from(task)))) continue;
+    const Task task = store::tasks::get(context.store, id);
+    if (!is_layout_effect(findings.emplace_back(tasks::finding_from(task)))) continue;
     for (Objection& objection : check.objections) {
       if (objection.is_open() &&
           std::ranges::count(std::get<CodeRequest>(task.request).changes, objection.row.series,
@@ -135,21 +136,21 @@ void conclude_check(const EventContext& context, PullCheck& check) {
       }
     }
   }
-  const ComparisonReport report = report_of(context.store, context.config, check);
+  const report::ComparisonReport report = report_of(context.store, context.config, check);
   // An empty table must not pass.
   if (report.rows.empty() && check.objections.empty()) {
     throw bad_input("no benchmark matches `{}`", check.selection.tests.value_or("*"));
   }
-  check.counts = comparison_summary(report.rows);
-  check.details = render_check_details(report, findings);
-  check.noteworthy = !check.objections.empty() || !changed_rows(report.rows).empty();
+  check.counts = report::comparison_summary(report.rows);
+  check.details = report::render_check_details(report, findings);
+  check.noteworthy = !check.objections.empty() || !analysis::changed_rows(report.rows).empty();
   // A waiver may have come in during the layout tests.
-  check.waiver = waivers::find(context.store, check.pull_request);
+  check.waiver = store::waivers::find(context.store, check.pull_request);
   apply_waiver(check);
   check.state = CheckState::Done;
 }
 
-void run_until_waiting(const EventContext& context, PullCheck& check) {
+void run_until_waiting(const tasks::EventContext& context, PullCheck& check) {
   if (check.state == CheckState::Starting) {
     read_recorded_waivers(context, check);
     start_comparisons(context, check);
@@ -163,13 +164,13 @@ void run_until_waiting(const EventContext& context, PullCheck& check) {
   }
 }
 
-void end_check(const EventContext& context, PullCheck& check) {
+void end_check(const tasks::EventContext& context, PullCheck& check) {
   log::info("the check of {} on #{}: {}", short_sha(check.head), check.pull_request,
-            check_description(check));
+            report::check_description(check));
   check.progress.clear();
-  lookups::remove_owned_by(context.store, owner_of(check));
+  store::lookups::remove_owned_by(context.store, owner_of(check));
   for (const Id request : check.requests)
-    inbox::add(context.store, event::CommandReceived{request});
+    store::inbox::add(context.store, store::event::CommandReceived{request});
   save_and_publish(context, check);
 }
 
@@ -178,7 +179,7 @@ void end_check(const EventContext& context, PullCheck& check) {
 std::vector<SuiteCell> selected_cells(const Config& config, const Selection& selection,
                                       const std::string& testbed) {
   if (testbed != selection.testbed.value_or(testbed)) return {};
-  std::vector<SuiteCell> cells = all_cells_on(config, testbed);
+  std::vector<SuiteCell> cells = tasks::all_cells_on(config, testbed);
   std::erase_if(cells, [&](const SuiteCell& cell) {
     return cell.workload.suite != selection.suite.value_or(cell.workload.suite);
   });
@@ -210,7 +211,7 @@ std::vector<Task> plan_comparisons(const Config& config, const PullCheck& check)
               .budget = config.bisect.budget,
               .cells = check.scope == PullCheck::Scope::Partial
                            ? selected_cells(config, check.selection, testbed.name)
-                           : nightly_cells_on(config, testbed.name),
+                           : tasks::nightly_cells_on(config, testbed.name),
               .request = CompareRequest{.filter = {.tests = check.selection.tests.value_or("*")},
                                         .shares_builds = true},
               .foreign = check.foreign};
@@ -224,16 +225,16 @@ std::vector<Task> plan_comparisons(const Config& config, const PullCheck& check)
   return planned;
 }
 
-Id start_check(const EventContext& context, PullCheck check) {
+Id start_check(const tasks::EventContext& context, PullCheck check) {
   check.started_at = context.now;
-  check.waiver = waivers::find(context.store, check.pull_request);
+  check.waiver = store::waivers::find(context.store, check.pull_request);
   if (check.scope == PullCheck::Scope::Whole) {
-    for (PullCheck& other : pull_checks::active(context.store)) {
+    for (PullCheck& other : store::pull_checks::active(context.store)) {
       if (other.pull_request != check.pull_request || other.scope != check.scope) continue;
       cancel_check(context, other, "a newer check has replaced it");
     }
   }
-  pull_checks::add(context.store, check);
+  store::pull_checks::add(context.store, check);
   if (check.is_active()) {
     advance_check(context, check.id);
   } else {
@@ -242,13 +243,13 @@ Id start_check(const EventContext& context, PullCheck check) {
   return check.id;
 }
 
-void advance_check(const EventContext& context, Id id) {
-  PullCheck check = pull_checks::get(context.store, id);
+void advance_check(const tasks::EventContext& context, Id id) {
+  PullCheck check = store::pull_checks::get(context.store, id);
   if (!check.is_active()) return;
   const bool starting = check.state == CheckState::Starting;
   try {
     run_until_waiting(context, check);
-  } catch (const Waiting&) {
+  } catch (const tasks::Waiting&) {
     return;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::TryAgain) throw;
@@ -256,34 +257,35 @@ void advance_check(const EventContext& context, Id id) {
     check.reason = error.what();
   }
   if (!check.is_active()) return end_check(context, check);
-  starting ? save_and_publish(context, check) : pull_checks::save(context.store, check);
+  starting ? save_and_publish(context, check) : store::pull_checks::save(context.store, check);
 }
 
-void cancel_check(const EventContext& context, PullCheck& check, const std::string& reason) {
+void cancel_check(const tasks::EventContext& context, PullCheck& check, const std::string& reason) {
   if (!check.is_active()) return;
   for (const Task& task : active_tasks(context.store, check)) {
-    tasks::cancel(context.store, task, reason);
+    store::tasks::cancel(context.store, task, reason);
   }
   check.state = CheckState::Cancelled;
   check.reason = reason;
   end_check(context, check);
 }
 
-void save_and_publish(const EventContext& context, const PullCheck& check) {
-  pull_checks::save(context.store, check);
+void save_and_publish(const tasks::EventContext& context, const PullCheck& check) {
+  store::pull_checks::save(context.store, check);
   if (check.job_budget) return;
-  outbox::add(context.store, {.kind = Message::Kind::Check, .check_id = check.id});
+  store::outbox::add(context.store, {.kind = store::Message::Kind::Check, .check_id = check.id});
 }
 
-std::vector<Task> active_tasks(Store& store, const PullCheck& check) {
-  return tasks::active_of(store, owner_of(check));
+std::vector<Task> active_tasks(store::Store& store, const PullCheck& check) {
+  return store::tasks::active_of(store, owner_of(check));
 }
 
-ComparisonReport report_of(Store& store, const Config& config, const PullCheck& check) {
+report::ComparisonReport report_of(store::Store& store, const Config& config,
+                                   const PullCheck& check) {
   CompareRequest request;
   CompareAnswer all;
   for (const Id id : check.comparisons) {
-    Task task = tasks::get(store, id);
+    Task task = store::tasks::get(store, id);
     request = std::get<CompareRequest>(task.request);
     if (!task.answer) continue;
     auto& answer = std::get<CompareAnswer>(*task.answer);
@@ -297,16 +299,17 @@ ComparisonReport report_of(Store& store, const Config& config, const PullCheck& 
       all.versions.push_back(std::move(version));
     }
   }
-  ComparisonReport report = make_comparison_report(request, all, config);
-  const std::vector<std::string> not_run = describe_cells_not_run(check);
+  report::ComparisonReport report = report::make_comparison_report(request, all, config);
+  const std::vector<std::string> not_run = report::describe_cells_not_run(check);
   report.warnings.insert(report.warnings.begin(), not_run.begin(), not_run.end());
   return report;
 }
 
-void adopt_recorded_waivers(const EventContext& context, std::span<const PullCheck> recorded) {
+void adopt_recorded_waivers(const tasks::EventContext& context,
+                            std::span<const PullCheck> recorded) {
   for (const PullCheck& check : recorded) {
-    if (check.waiver) waive_in_advance(context, check.pull_request, *check.waiver);
+    if (check.waiver) cases::waive_in_advance(context, check.pull_request, *check.waiver);
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::pulls

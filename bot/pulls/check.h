@@ -18,7 +18,7 @@
 #include "bot/report/comparison.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::pulls {
 
 // The testbed's cells that the selection leaves, with the variables of its variant.
 std::vector<SuiteCell> selected_cells(const Config& config, const Selection& selection,
@@ -30,19 +30,21 @@ bool may_run_forks(const TestbedConfig& testbed);
 std::vector<Task> plan_comparisons(const Config& config, const PullCheck& check);
 
 // Stores the check and starts it. It cancels the pull request's checks that it makes pointless.
-Id start_check(const EventContext& context, PullCheck check);
+Id start_check(const tasks::EventContext& context, PullCheck check);
 // Runs the check until it ends or has to wait. Extra calls are harmless.
-void advance_check(const EventContext& context, Id id);
-void cancel_check(const EventContext& context, PullCheck& check, const std::string& reason);
+void advance_check(const tasks::EventContext& context, Id id);
+void cancel_check(const tasks::EventContext& context, PullCheck& check, const std::string& reason);
 // Stores the check, and queues the update of its status and comment.
-void save_and_publish(const EventContext& context, const PullCheck& check);
+void save_and_publish(const tasks::EventContext& context, const PullCheck& check);
 
 // The check's tasks that have not ended.
-std::vector<Task> active_tasks(Store& store, const PullCheck& check);
+std::vector<Task> active_tasks(store::Store& store, const PullCheck& check);
 // What the check measured on all testbeds. Its comparisons must have ended.
-ComparisonReport report_of(Store& store, const Config& config, const PullCheck& check);
+report::ComparisonReport report_of(store::Store& store, const Config& config,
+                                   const PullCheck& check);
 
 // Adds the waivers that these comments record to the one in the store.
-void adopt_recorded_waivers(const EventContext& context, std::span<const PullCheck> recorded);
+void adopt_recorded_waivers(const tasks::EventContext& context,
+                            std::span<const PullCheck> recorded);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::pulls

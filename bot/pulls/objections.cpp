@@ -9,21 +9,22 @@
 #include "bot/model/derived_series.h"
 #include "bot/tasks/suite_cells.h"
 
-namespace perfsheriff {
+namespace perfsheriff::pulls {
 namespace {
 
 bool is_unclear(const Comparison& row, double threshold) {
   // The slowest samples are too noisy for their estimate alone to mean anything.
   if (series_kind(row.series.key) == SeriesKind::Tail) return false;
   // A comparison may stop before a derived series is decided, and its estimate is then mere noise.
-  if (is_derived(row.series.key) && row.rounds < kInterimAnalyses.back()) return false;
+  if (is_derived(row.series.key) && row.rounds < analysis::kInterimAnalyses.back()) return false;
   // The unit has changed, or the value has moved and it is unknown which direction is better.
   if (row.verdict == Verdict::Incomparable) return row.before && row.after;
   if (row.verdict != Verdict::Inconclusive) return false;
   if (!row.before) return false;
-  if (!row.after || row.rounds < kInterimAnalyses.front()) return true;
-  const double move = relative_move(*row.before, *row.after);
-  return passes(move, threshold) && verdict_for_move(row.series.better, move) != Verdict::Improved;
+  if (!row.after || row.rounds < analysis::kInterimAnalyses.front()) return true;
+  const double move = analysis::relative_move(*row.before, *row.after);
+  return analysis::passes(move, threshold) &&
+         analysis::verdict_for_move(row.series.better, move) != Verdict::Improved;
 }
 
 std::optional<Objection::Kind> objection_to(const Comparison& row, double threshold) {
@@ -31,7 +32,7 @@ std::optional<Objection::Kind> objection_to(const Comparison& row, double thresh
   if (is_unclear(row, threshold)) return Objection::Kind::Unclear;
   // A derived series fails or goes away only with the benchmarks that it is derived from.
   if (is_derived(row.series.key)) return std::nullopt;
-  if (is_regression(row)) return Objection::Kind::Broken;
+  if (analysis::is_regression(row)) return Objection::Kind::Broken;
   if (row.verdict == Verdict::Removed) return Objection::Kind::Removed;
   return std::nullopt;
 }
@@ -74,8 +75,8 @@ std::vector<Objection> find_objections(const Task& comparison, const Config& con
   const SeriesFilter& filter = std::get<CompareRequest>(comparison.request).filter;
   for (const Comparison& row : std::get<CompareAnswer>(*comparison.answer).rows) {
     const SeriesKey& key = row.series.key;
-    const double threshold =
-        threshold_at(key, threshold_in(filter, config, key).value_or(config.threshold), row.before);
+    const double threshold = threshold_at(
+        key, tasks::threshold_in(filter, config, key).value_or(config.threshold), row.before);
     if (const auto kind = objection_to(row, threshold))
       objections.push_back({*kind, row, threshold});
   }
@@ -86,10 +87,10 @@ void apply_waiver(PullCheck& check) {
   if (!check.waiver) return;
   for (Objection& objection : check.objections) {
     const auto covers_it = [&](const Comparison& waived) {
-      const bool has_sizes = !is_unmeasured(waived) && !is_unmeasured(objection.row);
+      const bool has_sizes = !cases::is_unmeasured(waived) && !cases::is_unmeasured(objection.row);
       return (has_sizes || check.is_waived_head()) &&
              waived.series.key == objection.row.series.key &&
-             is_no_worse(waived, objection.row, objection.threshold);
+             cases::is_no_worse(waived, objection.row, objection.threshold);
     };
     if (objection.is_open() &&
         (check.is_waived_at_any_size() || std::ranges::any_of(check.waiver->sizes, covers_it))) {
@@ -98,4 +99,4 @@ void apply_waiver(PullCheck& check) {
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::pulls

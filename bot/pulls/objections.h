@@ -13,7 +13,7 @@
 #include "bot/model/pull_check.h"
 #include "bot/model/task.h"
 
-namespace perfsheriff {
+namespace perfsheriff::pulls {
 
 // The objections to what a compare task found. The task has ended, and may have failed.
 std::vector<Objection> find_objections(const Task& comparison, const Config& config);
@@ -22,4 +22,4 @@ std::vector<Objection> find_objections(const Task& comparison, const Config& con
 // series on the same testbed. What was not measured is excused only at the head that was waived.
 void apply_waiver(PullCheck& check);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::pulls

@@ -12,7 +12,7 @@
 #include "bot/model/pull_check.h"
 #include "bot/tasks/event_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::pulls {
 
 // The owner of the lookups that this file queues.
 inline constexpr Owner kPullWatchOwner{Owner::Kind::PullCheck, 0};
@@ -22,12 +22,12 @@ std::string_view why_not_checked(const PullState& pull, const Config& config);
 
 // Queues the lookups that find what has changed, unless earlier ones are still unanswered. The
 // merge queue is polled less often, but always at a start.
-void start_pull_poll(const EventContext& context, bool at_start);
-void on_pull_moved(const EventContext& context, std::int64_t number);
-void on_merge_group(const EventContext& context, const MergeGroup& group);
-void on_watch_lookup_settled(const EventContext& context, const Lookup& lookup);
+void start_pull_poll(const tasks::EventContext& context, bool at_start);
+void on_pull_moved(const tasks::EventContext& context, std::int64_t number);
+void on_merge_group(const tasks::EventContext& context, const MergeGroup& group);
+void on_watch_lookup_settled(const tasks::EventContext& context, const Lookup& lookup);
 
 // Registers the handler of MergeQueueQuestion. `config` must outlive it.
 void add_merge_queue_answerer(Answerers& answerers, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::pulls

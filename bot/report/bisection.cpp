@@ -16,7 +16,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // Lists are cut to fit a screen. The JSON is complete.
@@ -379,4 +379,4 @@ std::string bisection_json(const Bisection& bisection, const std::vector<IssueTe
   return dump_json(json, 2) + "\n";
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

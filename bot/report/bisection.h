@@ -9,7 +9,7 @@
 #include "bot/model/bisection.h"
 #include "bot/report/issue.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // "41 commits", or "3 versions and 41 commits".
 std::string search_size_in_words(const Bisection& bisection);
@@ -21,4 +21,4 @@ std::string bisection_text(const Bisection& bisection);
 std::string bisection_json(const Bisection& bisection, const std::vector<IssueText>& issues = {},
                            const std::filesystem::path& state_dir = {});
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -11,7 +11,7 @@
 #include "bot/report/rows.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 constexpr std::size_t kFindingsInSentence = 2;
@@ -298,4 +298,4 @@ void add_code_json(Json& result, const CodeFinding& finding, std::size_t rows) {
   if (test.change) result["layout"]["change_pct"] = std::round(10'000 * *test.change) / 100;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

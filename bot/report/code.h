@@ -10,7 +10,7 @@
 #include "bot/model/code_finding.h"
 #include "core/base/json.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // A sentence or two for the top of a report: "`mix` now spills 192 bytes, with 32 registers instead
 // of 60." If the code has only moved, it gives the outcome of the layout test, and what to do.
@@ -23,4 +23,4 @@ std::string code_section(const CodeFinding& finding, std::size_t rows);
 // Adds the keys `code` and `layout` to a result, unless they would be empty.
 void add_code_json(Json& result, const CodeFinding& finding, std::size_t rows);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

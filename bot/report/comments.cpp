@@ -14,32 +14,33 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 constexpr std::size_t kMostClosingRows = 30;
 constexpr std::size_t kMostDuplicatesNamed = 5;
 
 // The case's own regressions. Those that a fix has not removed completely come first.
-std::vector<CaseFinding> regression_findings(const Case& c) {
-  std::vector<CaseFinding> findings = case_findings(c);
-  std::erase_if(findings, [](const CaseFinding& one) { return !one.own || !one.signal->worse; });
-  std::ranges::stable_partition(findings,
-                                [](const CaseFinding& one) { return one.signal->remains != 1.0; });
+std::vector<analysis::CaseFinding> regression_findings(const Case& c) {
+  std::vector<analysis::CaseFinding> findings = analysis::case_findings(c);
+  std::erase_if(findings,
+                [](const analysis::CaseFinding& one) { return !one.own || !one.signal->worse; });
+  std::ranges::stable_partition(
+      findings, [](const analysis::CaseFinding& one) { return one.signal->remains != 1.0; });
   return findings;
 }
 
 std::string remains_table(const Case& c, const Config& config, std::size_t rows) {
-  std::vector<CaseFinding> findings = regression_findings(c);
+  std::vector<analysis::CaseFinding> findings = regression_findings(c);
   for (const Duplicate& duplicate : c.duplicates) {
     for (const Signal& signal : duplicate.regressions) {
       if (signal.rerun) findings.push_back({.signal = &signal, .figures = *signal.rerun});
     }
   }
-  std::ranges::stable_partition(findings,
-                                [](const CaseFinding& one) { return one.signal->remains != 1.0; });
+  std::ranges::stable_partition(
+      findings, [](const analysis::CaseFinding& one) { return one.signal->remains != 1.0; });
   std::string table = markdown::heading({"Series", "The regression", "The latest fix", "Remains"});
-  for (const CaseFinding& finding : first_of(findings, rows)) {
+  for (const analysis::CaseFinding& finding : first_of(findings, rows)) {
     const std::optional<Comparison>& fix = finding.signal->fix;
     table +=
         markdown::row({full_series_name(finding.key(), config), change_in_words(finding.figures),
@@ -174,7 +175,7 @@ std::string render_fix(const Case& c, const Config& config) {
 }
 
 std::string render_returned(const Case& now, const Case& earlier, const Config& config) {
-  const std::vector<CaseFinding> findings = regression_findings(now);
+  const std::vector<analysis::CaseFinding> findings = regression_findings(now);
   const bool named = blames_a_commit(now) && blames_a_commit(earlier);
   return fmt::format(
       "**It has returned.** {}{}.", change_headline(findings.at(0).figures),
@@ -235,7 +236,7 @@ std::string linked_issues_line(const Case& c, const Config& config) {
 std::string render_case_list(std::span<const Case> cases, const Config& config) {
   std::string list;
   for (const Case& c : cases) {
-    const CaseReport report = make_case_report(c, config);
+    const analysis::CaseReport report = analysis::make_case_report(c, config);
     list += "- " + case_title(c, config);
     if (c.issue) list += fmt::format(" ({})", issue_link(c.issue->number, c.issue->url));
     const std::string when =
@@ -256,7 +257,8 @@ std::string render_reply(const CommandRequest& request) {
 }
 
 std::string render_pull_request_note(const Case& c, const IssueRef& issue, const Config& config) {
-  const std::vector<CaseFinding> findings = make_case_report(c, config).findings;
+  const std::vector<analysis::CaseFinding> findings =
+      analysis::make_case_report(c, config).findings;
   const std::string commit = culprit_link(c, config);
   return fmt::format(
       "{} since {}, from this pull request{}. {} has the figures.",
@@ -265,4 +267,4 @@ std::string render_pull_request_note(const Case& c, const IssueRef& issue, const
       markdown::link(fmt::format("Issue {}", issue.number), issue.url));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -11,7 +11,7 @@
 #include "bot/model/case.h"
 #include "bot/model/command.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // The comment that closes an issue. The case must have a `fix`.
 std::string render_fix(const Case& c, const Config& config);
@@ -53,4 +53,4 @@ std::string render_pull_request_note(const Case& c, const IssueRef& issue, const
 // A list of cases for release notes, with their waivers.
 std::string render_case_list(std::span<const Case> cases, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -12,7 +12,7 @@
 #include "bot/report/rows.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 constexpr std::size_t kWidestColumn = 200;  // TorchBench's benchmark names are nearly this long.
@@ -29,7 +29,7 @@ constexpr std::size_t kMostRowsInComment = markdown::kBodyLimit / 30;
 constexpr std::size_t kBytesForCaller = 1'000;
 
 std::string_view colour_code(const Comparison& row) {
-  if (is_regression(row)) return "\x1B[31m";
+  if (analysis::is_regression(row)) return "\x1B[31m";
   if (row.verdict == Verdict::Improved) return "\x1B[32m";
   return row.verdict == Verdict::Unchanged ? "" : "\x1B[33m";
 }
@@ -52,7 +52,7 @@ std::vector<ComparisonCells> cells_with_discounts(const ComparisonReport& report
 // The lines below the summary: in which cells the worst change shows, and which versions differ
 // between the builds.
 std::string conditions_and_versions(const ComparisonReport& report, const Quote& quote) {
-  std::string text = conditions_in_words(worst_change_conditions(report.rows), quote);
+  std::string text = conditions_in_words(analysis::worst_change_conditions(report.rows), quote);
   if (!text.empty()) text += '\n';
   std::vector<std::string> versions;
   for (const auto& [name, before, after] : report.versions) {
@@ -74,7 +74,7 @@ std::string rows_table(std::span<const ComparisonCells> rows) {
   for (const ComparisonCells& row : rows) {
     const std::string verdict =
         verdict_cell(row, markdown::text(markdown::shorten(row.note, kLongestNote)));
-    const bool bold = is_regression(*row.row) && row.note.empty();
+    const bool bold = analysis::is_regression(*row.row) && row.note.empty();
     table.push_back({row.row,
                      markdown::code(row.name),
                      markdown::text(row.change),
@@ -108,17 +108,17 @@ std::string warning_paragraphs(std::span<const std::string> warnings, std::size_
 
 // Whether a reviewer needs to see the row.
 bool is_notable(const Comparison& row) {
-  return is_regression(row) || has_moved(row) || row.verdict == Verdict::Removed ||
-         row.verdict == Verdict::Inconclusive;
+  return analysis::is_regression(row) || analysis::has_moved(row) ||
+         row.verdict == Verdict::Removed || row.verdict == Verdict::Inconclusive;
 }
 
 std::string verdict_sentence(const ComparisonReport& report) {
-  std::vector<const Comparison*> regressions = worst_first(report.rows);
-  std::erase_if(regressions, [](const Comparison* row) { return !is_regression(*row); });
+  std::vector<const Comparison*> regressions = analysis::worst_first(report.rows);
+  std::erase_if(regressions, [](const Comparison* row) { return !analysis::is_regression(*row); });
   const auto count = [&](Verdict verdict) {
     return std::ranges::count(report.rows, verdict, &Comparison::verdict);
   };
-  if (const std::size_t benchmarks = count_benchmarks(regressions); benchmarks > 1) {
+  if (const std::size_t benchmarks = analysis::count_benchmarks(regressions); benchmarks > 1) {
     return fmt::format("**{} regressed.**", pluralize(benchmarks, "benchmark"));
   }
   if (!regressions.empty()) return fmt::format("**{}.**", change_headline(*regressions.front()));
@@ -138,7 +138,7 @@ std::vector<ComparisonCells> take_rows_in_view(std::vector<ComparisonCells>& row
     if (is_notable(*cells.row)) notable.push_back(cells.row);
   }
   std::set<const Comparison*> firsts;
-  for (const auto& group : group_by_benchmark(notable)) firsts.insert(group.front());
+  for (const auto& group : analysis::group_by_benchmark(notable)) firsts.insert(group.front());
   std::ranges::stable_sort(notable, {}, [&](const Comparison* row) {
     return std::pair(row->verdict == Verdict::Improved, !firsts.contains(row));
   });
@@ -158,9 +158,12 @@ std::vector<ComparisonCells> take_rows_in_view(std::vector<ComparisonCells>& row
 
 ComparisonReport make_comparison_report(const CompareRequest& request, const CompareAnswer& answer,
                                         const Config& config) {
-  ComparisonReport report{
-      label_of(request.before), label_of(request.after), answer.rows,
-      answer.warnings,          answer.versions,         find_controls(answer.rows, config)};
+  ComparisonReport report{label_of(request.before),
+                          label_of(request.after),
+                          answer.rows,
+                          answer.warnings,
+                          answer.versions,
+                          analysis::find_controls(answer.rows, config)};
   for (const CellFailure& failure : answer.failures) {
     report.warnings.push_back(failure_in_words(failure));
   }
@@ -242,4 +245,4 @@ std::string comparison_comment(const ComparisonReport& report, const CommentLayo
          '\n';
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -12,7 +12,7 @@
 #include "bot/model/task.h"
 #include "bot/report/rows.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 struct ComparisonReport {
   std::string before;  // A file's name, a version or a short SHA.
@@ -20,7 +20,7 @@ struct ComparisonReport {
   std::vector<Comparison> rows;
   std::vector<std::string> warnings;
   std::vector<FactChange> versions;  // Those that differ between the two sides.
-  Controls controls;                 // From `find_controls`.
+  analysis::Controls controls;       // From `find_controls`.
   std::vector<ProfileDifference> profiles;
 };
 
@@ -45,4 +45,4 @@ std::string comparison_comment(const ComparisonReport& report, const CommentLayo
 // docs/comparing.md lists the keys.
 std::string comparison_json(const ComparisonReport& report);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

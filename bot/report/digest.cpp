@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // Who fixed or waived the case, or how long it has been open.
@@ -49,11 +49,11 @@ std::string digest_section(std::string_view heading, const std::vector<Case>& ca
   return text;
 }
 
-std::string trends_section(const std::vector<SuiteTrend>& trends, const Config& config) {
+std::string trends_section(const std::vector<store::SuiteTrend>& trends, const Config& config) {
   if (trends.empty()) return "No suite has timings from two nightlies in this period.";
   std::string table =
       markdown::heading({"Suite", "Testbed", "From", "To", "Series:", "Geometric mean"});
-  for (const SuiteTrend& trend : trends) {
+  for (const store::SuiteTrend& trend : trends) {
     table += markdown::row(
         {markdown::code(trend.suite), markdown::code(trend.testbed),
          revision_link(config.project.repo, trend.points.front().nightly.revision),
@@ -92,7 +92,7 @@ std::string digest_json(const Digest& digest, const Config& config) {
             {"waived", list(digest.waived)},
             {"still_open", list(digest.still_open)},
             {"trends", Json::array()}};
-  for (const SuiteTrend& trend : digest.trends) {
+  for (const store::SuiteTrend& trend : digest.trends) {
     json["trends"].push_back({{"suite", trend.suite},
                               {"testbed", trend.testbed},
                               {"from", to_string(build_id(trend.points.front().nightly.revision))},
@@ -103,4 +103,4 @@ std::string digest_json(const Digest& digest, const Config& config) {
   return dump_json(json, 2) + '\n';
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -9,7 +9,7 @@
 #include "bot/model/case.h"
 #include "bot/store/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // A case stands in only one list, so one that came and went within the period counts as fixed. The
 // cases may be in summary form.
@@ -20,11 +20,11 @@ struct Digest {
   std::vector<Case> fixed;
   std::vector<Case> waived;
   std::vector<Case> still_open;  // From before the period.
-  std::vector<SuiteTrend> trends;
+  std::vector<store::SuiteTrend> trends;
 };
 
 // Each ends with a newline.
 std::string digest_markdown(const Digest& digest, const Config& config);
 std::string digest_json(const Digest& digest, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

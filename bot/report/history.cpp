@@ -18,7 +18,7 @@
 #include "core/formats/formats.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 constexpr std::size_t kLongestLabel = 70;
@@ -127,7 +127,7 @@ Json point_json(const Series& series, const Revision& revision, const Point& poi
 std::string history_csv_row(const Series& series, const Revision& revision, const Point& point) {
   std::vector<std::string> cells;
   for (const Json& cell : point_json(series, revision, point)) {
-    cells.push_back(cell.is_string() ? csv_cell(cell.get_ref<const std::string&>())
+    cells.push_back(cell.is_string() ? formats::csv_cell(cell.get_ref<const std::string&>())
                     : cell.is_null() ? ""
                                      : dump_json(cell));
   }
@@ -143,8 +143,9 @@ namespace {
 // How many points a sparkline shows on each side of a change.
 constexpr std::size_t kSparklineRadius = 12;
 
-Verdict change_verdict(const SeriesHistory& history, const DetectedChange& change) {
-  return verdict_for_move(history.better, change.after - change.before);
+Verdict change_verdict(const analysis::SeriesHistory& history,
+                       const analysis::DetectedChange& change) {
+  return analysis::verdict_for_move(history.better, change.after - change.before);
 }
 
 // Values are clamped to `low` and `high`, so that one spike does not flatten the rest.
@@ -159,7 +160,8 @@ std::string sparkline(std::span<const std::optional<double>> values, double low,
   return line;
 }
 
-std::string sparkline_around(const SeriesHistory& history, const DetectedChange& change) {
+std::string sparkline_around(const analysis::SeriesHistory& history,
+                             const analysis::DetectedChange& change) {
   const std::size_t first = change.index - std::min(change.index, kSparklineRadius);
   const std::size_t end = std::min(history.values.size(), change.index + kSparklineRadius);
   const auto [low, high] = std::minmax(change.before, change.after);
@@ -170,7 +172,7 @@ std::string sparkline_around(const SeriesHistory& history, const DetectedChange&
                    high + margin);
 }
 
-std::string latest_sparkline(const SeriesHistory& history) {
+std::string latest_sparkline(const analysis::SeriesHistory& history) {
   const auto latest =
       std::span(history.values).last(std::min(history.values.size(), 2 * kSparklineRadius));
   std::vector<double> values;
@@ -181,14 +183,15 @@ std::string latest_sparkline(const SeriesHistory& history) {
   return sparkline(latest, std::ranges::min(values), std::ranges::max(values));
 }
 
-std::string point_label(const SeriesHistory& history, std::size_t index) {
+std::string point_label(const analysis::SeriesHistory& history, std::size_t index) {
   const std::string& commit = history.commits[index];
   constexpr std::size_t kFullSha = 40;
   if (commit.empty()) return fmt::format("point {}", index);
   return commit.size() == kFullSha ? short_sha(commit) : commit;
 }
 
-std::vector<std::string> change_row(const SeriesHistory& history, const DetectedChange& change) {
+std::vector<std::string> change_row(const analysis::SeriesHistory& history,
+                                    const analysis::DetectedChange& change) {
   std::string verdict(name_of(change_verdict(history, change)));
   if (change.gradual) verdict += ", gradually";
   if (change.detected_at) verdict += ", seen at " + point_label(history, *change.detected_at);
@@ -201,7 +204,7 @@ std::vector<std::string> change_row(const SeriesHistory& history, const Detected
           sparkline_around(history, change)};
 }
 
-Json series_json(const SeriesHistory& history) {
+Json series_json(const analysis::SeriesHistory& history) {
   Json json{{"series", history.name}};
   if (!history.key) return json;
   json["testbed"] = history.key->testbed;
@@ -212,12 +215,12 @@ Json series_json(const SeriesHistory& history) {
   return json;
 }
 
-Json change_json(const SeriesHistory& history, const DetectedChange& change) {
+Json change_json(const analysis::SeriesHistory& history, const analysis::DetectedChange& change) {
   Json json = series_json(history);
   json["index"] = change.index;
   if (change.detected_at) json["detected_at"] = *change.detected_at;
   json["change_pct"] =
-      change.before > 0 ? Json(100 * relative_move(change.before, change.after)) : Json();
+      change.before > 0 ? Json(100 * analysis::relative_move(change.before, change.after)) : Json();
   json["commit"] = history.commits[change.index];
   json["old"] = change.before;
   json["new"] = change.after;
@@ -228,13 +231,14 @@ Json change_json(const SeriesHistory& history, const DetectedChange& change) {
 
 }  // namespace
 
-std::string changes_text(std::span<const HistoryAnalysis> reviews) {
+std::string changes_text(std::span<const analysis::HistoryAnalysis> reviews) {
   TextTable changes{{"Series", "At", "Before:", "After:", "Change:", "Verdict", "Around it"}};
   TextTable noisy{{"Too noisy", "Threshold:", "Usual noise:", "Smallest change shown:", "Latest"}};
   std::size_t points = 0;
   for (const auto& [history, found, noise] : reviews) {
     points += history.values.size();
-    for (const DetectedChange& change : found) changes.push_back(change_row(history, change));
+    for (const analysis::DetectedChange& change : found)
+      changes.push_back(change_row(history, change));
     if (!noise.too_noisy) continue;
     noisy.push_back({history.name, percent_in_words(history.threshold),
                      percent_in_words(*noise.usual), percent_in_words(noise.smallest_change),
@@ -250,11 +254,12 @@ std::string changes_text(std::span<const HistoryAnalysis> reviews) {
                      reviews.size(), pluralize(points, "point"));
 }
 
-std::string changes_json(std::span<const HistoryAnalysis> reviews) {
+std::string changes_json(std::span<const analysis::HistoryAnalysis> reviews) {
   Json changes = Json::array();
   Json noisy = Json::array();
   for (const auto& [history, found, noise] : reviews) {
-    for (const DetectedChange& change : found) changes.push_back(change_json(history, change));
+    for (const analysis::DetectedChange& change : found)
+      changes.push_back(change_json(history, change));
     if (!noise.too_noisy) continue;
     Json& entry = noisy.emplace_back(series_json(history));
     entry["threshold_pct"] = 100 * history.threshold;
@@ -264,4 +269,4 @@ std::string changes_json(std::span<const HistoryAnalysis> reviews) {
   return dump_json({{"changes", std::move(changes)}, {"noisy", std::move(noisy)}}, 2) + '\n';
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -10,7 +10,7 @@
 #include "bot/model/case.h"
 #include "bot/model/series.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // A multiple of a base unit, such as "ms" with a scale of 0.001.
 struct AxisUnit {
@@ -32,7 +32,7 @@ std::string history_csv_row(const Series& series, const Revision& revision, cons
 std::string history_json_row(const Series& series, const Revision& revision, const Point& point);
 
 // A table of the changes, each with a sparkline, and then a table of the series that are too noisy.
-std::string changes_text(std::span<const HistoryAnalysis> reviews);
-std::string changes_json(std::span<const HistoryAnalysis> reviews);
+std::string changes_text(std::span<const analysis::HistoryAnalysis> reviews);
+std::string changes_json(std::span<const analysis::HistoryAnalysis> reviews);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -16,7 +16,7 @@
 #include "bot/report/rows.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // The lines that show before any section is opened must fit on one screen.
@@ -52,7 +52,7 @@ struct FirstScreen {
 };
 
 // The sentences come first. The table, and then the possible causes, get the lines that are left.
-FirstScreen first_screen(const Case& c, const CaseReport& report, const Config& config) {
+FirstScreen first_screen(const Case& c, const analysis::CaseReport& report, const Config& config) {
   const std::string summary = issue_summary(c, report, config);
   const std::string closing =
       markdown::paragraphs({next_line(c, report, config), first_warnings(c, report)});
@@ -69,7 +69,7 @@ FirstScreen first_screen(const Case& c, const CaseReport& report, const Config& 
 
 // The folded sections, in their order. The full table has at most `table_rows` rows, and every
 // other list at most `rows`.
-std::string folded_sections(const Case& c, const CaseReport& report, const Config& config,
+std::string folded_sections(const Case& c, const analysis::CaseReport& report, const Config& config,
                             const FirstScreen& screen, const std::string& reproduce,
                             std::size_t table_rows, std::size_t rows) {
   using markdown::details;
@@ -121,7 +121,7 @@ std::vector<std::string> issue_mentions(const Case& c, const Config& config) {
       add_mentions(cc, {c.explanation.reverted->people.author}, kMostPeopleFromCommit);
     add_mentions(cc, c.people.others, kMostPeopleFromCommit);
     const std::size_t room = kMostMentions - std::min(kMostMentions, config.report.cc.size());
-    for (const CaseFinding& finding : case_findings(c)) {
+    for (const analysis::CaseFinding& finding : analysis::case_findings(c)) {
       if (finding.own) add_mentions(cc, policy_for(config, finding.key()).cc, room);
     }
   }
@@ -134,7 +134,7 @@ std::vector<std::string> issue_mentions(const Case& c, const Config& config) {
 std::vector<std::string> issue_labels(const Case& c, const Config& config) {
   std::vector<std::string> labels;
   for (const std::string& label : config.report.labels) add_once(labels, label, kMostLabels);
-  for (const CaseFinding& finding : case_findings(c)) {
+  for (const analysis::CaseFinding& finding : analysis::case_findings(c)) {
     if (!finding.own) continue;
     for (const std::string& label : policy_for(config, finding.key()).labels) {
       add_once(labels, label, kMostLabels);
@@ -175,7 +175,7 @@ IssueText render_stall_issue(const Case& c, const Config& config) {
 
 IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
   if (c.stall) return render_stall_issue(c, config);
-  const CaseReport report = make_case_report(c, config);
+  const analysis::CaseReport report = analysis::make_case_report(c, config);
   IssueText issue{.title = issue_title(c, report.findings),
                   .labels = issue_labels(c, config),
                   .cc = issue_mentions(c, config)};
@@ -202,7 +202,7 @@ IssueText render_issue(const Case& c, const Config& config, std::size_t room) {
 
 std::string case_title(const Case& c, const Config& config) {
   return c.stall ? render_stall_issue(c, config).title
-                 : issue_title(c, make_case_report(c, config).findings);
+                 : issue_title(c, analysis::make_case_report(c, config).findings);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -23,7 +23,7 @@
 #include "bot/model/case.h"
 #include "bot/report/markdown.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 struct IssueText {
   std::string title;
@@ -40,4 +40,4 @@ IssueText render_issue(const Case& c, const Config& config,
 // Only the issue's title, in Markdown. It also works on a case that was loaded in summary form.
 std::string case_title(const Case& c, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

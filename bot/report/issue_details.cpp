@@ -15,7 +15,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // Longer lists are left to GitHub's comparison page and to the JSON.
@@ -171,7 +171,8 @@ std::string what_to_supply(const PortableConfig& portable) {
 
 }  // namespace
 
-std::string reproduce_section(const Case& c, const CaseFinding& finding, const Config& config) {
+std::string reproduce_section(const Case& c, const analysis::CaseFinding& finding,
+                              const Config& config) {
   const std::optional<PortableConfig> portable = portable_config(config, finding.key());
   if (!portable) return {};
   const BuildDifference* builds = difference_of_builds(c);
@@ -313,4 +314,4 @@ std::string machine_and_versions(const Case& c, std::size_t rows) {
   return markdown::paragraphs({table, build_check(c)});
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -18,7 +18,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 constexpr std::size_t kLongestTitle = 256;
@@ -31,12 +31,12 @@ std::string name_in_title(const Revision& revision) {
 }
 
 // "`unet` is 13.2% slower", or "`unet` and 1 other benchmark are slower".
-std::string what_changed(const Case& c, const CaseReport& report) {
+std::string what_changed(const Case& c, const analysis::CaseReport& report) {
   if (report.findings.empty())
     return c.compared_all_series ? "The machine changed" : "Performance changed";
-  const CaseFinding& first = report.findings.front();
+  const analysis::CaseFinding& first = report.findings.front();
   const auto is_speed_change = [](const Comparison& row) {
-    return is_speed(row.series) && row.change;
+    return analysis::is_speed(row.series) && row.change;
   };
   const bool speed = is_speed_change(first.figures);
   std::vector<const Comparison*> alike{&first.figures};
@@ -44,15 +44,15 @@ std::string what_changed(const Case& c, const CaseReport& report) {
     if (worse != first.signal->worse || discounted != first.discounted) return;
     if (is_speed_change(row) || !speed) alike.push_back(&row);
   };
-  for (const CaseFinding& finding : report.findings) {
+  for (const analysis::CaseFinding& finding : report.findings) {
     if (finding.own) add_if_alike(finding.figures, finding.signal->worse, finding.discounted);
   }
   for (const Comparison& row : report.also_moved) {
     const SeriesKey& key = row.series.key;
-    add_if_alike(row, is_regression(row),
+    add_if_alike(row, analysis::is_regression(row),
                  report.controls.discounts.contains(key) || report.controls.series.contains(key));
   }
-  const std::size_t others = count_benchmarks(alike) - 1;
+  const std::size_t others = analysis::count_benchmarks(alike) - 1;
   if (others == 0) return change_headline(first.figures);
   return fmt::format(
       "{} and {} are {}", markdown::code(first.key().name), pluralize(others, "other benchmark"),
@@ -80,7 +80,8 @@ std::string blame_sentence(const Case& c, const Config& config) {
   return fmt::format("{} Confidence {:.1f}%.", text, percent);
 }
 
-std::string why_nobody_is_blamed(const Case& c, const std::vector<CaseFinding>& findings) {
+std::string why_nobody_is_blamed(const Case& c,
+                                 const std::vector<analysis::CaseFinding>& findings) {
   if (c.culprit) {
     return fmt::format(
         "It is one of {}, which cannot be told apart because some do not build. "
@@ -112,7 +113,7 @@ RevisionPair unblamed_range(const Case& c) {
   return c.culprit ? RevisionPair{c.base.revision, c.affected.revision} : bracketing_revisions(c);
 }
 
-std::string cause_sentence(const Case& c, const std::vector<CaseFinding>& findings,
+std::string cause_sentence(const Case& c, const std::vector<analysis::CaseFinding>& findings,
                            const Config& config) {
   if (blames_a_commit(c)) return blame_sentence(c, config);
   if (has_single_culprit(c)) {
@@ -131,7 +132,7 @@ std::string cause_sentence(const Case& c, const std::vector<CaseFinding>& findin
 
 // In which cells the change shows. A condition says nothing about cells without a result, so those
 // are counted.
-std::string conditions_line(const Case& c, const CaseReport& report) {
+std::string conditions_line(const Case& c, const analysis::CaseReport& report) {
   std::string line = conditions_in_words(report.conditions, markdown::code);
   const std::size_t unknown = c.explanation.unmeasured.size() + report.conditions.unclear.size();
   if (line.empty() || unknown == 0) return line;
@@ -145,9 +146,9 @@ std::string why_line(const Case& c) {
 }
 
 // A real regression that no commit accounts for has no other issue, so it must not be folded away.
-std::string unexplained_line(const CaseReport& report) {
+std::string unexplained_line(const analysis::CaseReport& report) {
   std::vector<const Comparison*> rows;
-  for (const CaseFinding& finding : report.findings) {
+  for (const analysis::CaseFinding& finding : report.findings) {
     const Signal& signal = *finding.signal;
     if (!finding.own && signal.worse && signal.cause == SignalCause::Unexplained) {
       rows.push_back(&finding.figures);
@@ -159,15 +160,16 @@ std::string unexplained_line(const CaseReport& report) {
       rows.size() == 1 ? "" : fmt::format(" and {} more series changed", rows.size() - 1));
 }
 
-std::string whole_suite_line(const MetricSummary& speed) {
+std::string whole_suite_line(const analysis::MetricSummary& speed) {
   return speed.counts.empty() && speed.discounted == 0
              ? ""
              : fmt::format("Whole suite: {}.", tally_in_words(speed));
 }
 
 // Whether the culprit does more work, or does the same work more slowly.
-std::string instructions_line(const CaseReport& report) {
-  if (report.findings.empty() || !is_speed(report.findings.front().signal->series)) return {};
+std::string instructions_line(const analysis::CaseReport& report) {
+  if (report.findings.empty() || !analysis::is_speed(report.findings.front().signal->series))
+    return {};
   const CellKey cell = report.findings.front().key().cell_key();
   for (const Comparison& row : report.rows) {
     const SeriesKey& key = row.series.key;
@@ -203,7 +205,7 @@ std::string advice(const Case& c) {
   return fmt::format("{}, and this issue closes when that is measured.", action);
 }
 
-std::string next_step(const Case& c, const CaseReport& report, const Config& config) {
+std::string next_step(const Case& c, const analysis::CaseReport& report, const Config& config) {
   // A case that was made at a terminal has id 0. It is not stored, so it takes no commands.
   if (is_closed(c) || c.id == 0) return {};
   const std::string help =
@@ -214,7 +216,7 @@ std::string next_step(const Case& c, const CaseReport& report, const Config& con
     return signal.worse && is_own(c, signal);
   };
   if (std::ranges::none_of(c.signals, is_own_regression)) {
-    const bool costs = std::ranges::any_of(report.also_moved, is_regression);
+    const bool costs = std::ranges::any_of(report.also_moved, analysis::is_regression);
     return fmt::format(
         "**Next:** {} No fix is awaited, since the nightlies show no regression from it. {}",
         costs ? "decide whether the gain is worth its cost." : "nothing.", help);
@@ -235,7 +237,7 @@ std::string related_sentence(const Case& c) {
 }
 
 // Most important first.
-std::vector<std::string> issue_warnings(const Case& c, const CaseReport& report) {
+std::vector<std::string> issue_warnings(const Case& c, const analysis::CaseReport& report) {
   std::vector<std::string> warnings;
   if (blames_a_commit(c) && !c.culprit->benchmark_files.empty()) {
     std::vector<std::string> files = c.culprit->benchmark_files;
@@ -293,7 +295,7 @@ std::string latest_summary(const Case& c, const Config& config) {
 
 }  // namespace
 
-std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings) {
+std::string issue_title(const Case& c, const std::vector<analysis::CaseFinding>& findings) {
   std::string title = !findings.empty()       ? change_headline(findings[0].figures)
                       : c.compared_all_series ? "The machine changed"
                                               : "Performance changed";
@@ -319,7 +321,7 @@ std::string issue_title(const Case& c, const std::vector<CaseFinding>& findings)
   return markdown::shorten(title, kLongestTitle);
 }
 
-std::string issue_summary(const Case& c, const CaseReport& report, const Config& config) {
+std::string issue_summary(const Case& c, const analysis::CaseReport& report, const Config& config) {
   const std::string lines = join_present(
       {fmt::format("**{}**{} {}", what_changed(c, report), on_branch(c, config),
                    cause_sentence(c, report.findings, config)),
@@ -332,18 +334,18 @@ std::string issue_summary(const Case& c, const CaseReport& report, const Config&
                                settled_in_part_line(c, config)});
 }
 
-std::string next_line(const Case& c, const CaseReport& report, const Config& config) {
+std::string next_line(const Case& c, const analysis::CaseReport& report, const Config& config) {
   return std::string(trim(next_step(c, report, config) + ' ' + related_sentence(c)));
 }
 
-std::string first_warnings(const Case& c, const CaseReport& report) {
+std::string first_warnings(const Case& c, const analysis::CaseReport& report) {
   std::vector<std::string> warnings = issue_warnings(c, report);
   warnings.resize(std::min(warnings.size(), kWarningsShown));
   for (std::string& warning : warnings) warning.insert(0, "> **Warning:** ");
   return markdown::paragraphs(warnings);
 }
 
-std::string more_warnings(const Case& c, const CaseReport& report, std::size_t rows) {
+std::string more_warnings(const Case& c, const analysis::CaseReport& report, std::size_t rows) {
   const std::vector<std::string> warnings = issue_warnings(c, report);
   const std::size_t end = std::min(warnings.size(), kWarningsShown + rows);
   std::string list;
@@ -352,4 +354,4 @@ std::string more_warnings(const Case& c, const CaseReport& report, std::size_t r
   return list;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -17,7 +17,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 struct SignalLine {
@@ -31,9 +31,9 @@ constexpr std::size_t kRowsReservedForOthers = 10;
 
 // A line for each series that the issue reports: the case's own signals, then other series that its
 // change moved, then its signals that no commit caused. No series has two lines.
-std::vector<SignalLine> signal_lines(const CaseReport& report) {
+std::vector<SignalLine> signal_lines(const analysis::CaseReport& report) {
   std::vector<SignalLine> lines;
-  for (const CaseFinding& finding : report.findings) {
+  for (const analysis::CaseFinding& finding : report.findings) {
     if (finding.own) lines.push_back({&finding.figures, finding.signal, true});
   }
   const bool has_own = !lines.empty();
@@ -42,7 +42,7 @@ std::vector<SignalLine> signal_lines(const CaseReport& report) {
     moved.insert(row.series.key);
     lines.push_back({.figures = &row, .own = true});
   }
-  for (const CaseFinding& finding : report.findings) {
+  for (const analysis::CaseFinding& finding : report.findings) {
     if (finding.own || moved.contains(finding.key())) continue;
     if (!has_own || !finding.of_another_case()) lines.push_back({&finding.figures, finding.signal});
   }
@@ -64,7 +64,7 @@ std::string interval_cell(const Comparison& figures) {
   return figures.exact ? "exact" : interval_in_words(figures);
 }
 
-std::string change_cell(const SignalLine& line, const Controls& controls) {
+std::string change_cell(const SignalLine& line, const analysis::Controls& controls) {
   const Comparison& figures = *line.figures;
   std::string words = change_in_words(figures);
   if (line.signal != nullptr && !line.signal->rerun) return words + ", not yet re-run";
@@ -95,7 +95,7 @@ class CauseColumn {
     if (step == nullptr) return;
     for (const Comparison& row : step->effects) in_version_step_.insert(row.series.key);
     for (const Comparison& row : c.whole_suite) {
-      if (has_moved(row)) in_version_step_.insert(row.series.key);
+      if (analysis::has_moved(row)) in_version_step_.insert(row.series.key);
     }
   }
 
@@ -118,7 +118,7 @@ class CauseColumn {
 
 }  // namespace
 
-std::string signal_table(const Case& c, const CaseReport& report, const Config& config,
+std::string signal_table(const Case& c, const analysis::CaseReport& report, const Config& config,
                          std::size_t rows) {
   std::vector<SignalLine> lines = signal_lines(report);
   const std::size_t all = lines.size();
@@ -173,7 +173,7 @@ const SignalLine& leading_line(const Case& c, const LinesByRow& lines, const Ben
 
 // "`unet`, GPU memory (worst of 2 cells)". `group` holds all the rows that `lead` stands for.
 std::string overview_name(const Comparison& lead, std::span<const Comparison* const> group,
-                          const CaseReport& report, bool with_suite) {
+                          const analysis::CaseReport& report, bool with_suite) {
   const SeriesKey& key = lead.series.key;
   std::set<Cell> cells;
   std::set<std::string> testbeds;
@@ -193,14 +193,14 @@ std::string overview_name(const Comparison& lead, std::span<const Comparison* co
                                                        : "series");
 }
 
-std::string overview_change(const SignalLine& line, const Controls& controls) {
+std::string overview_change(const SignalLine& line, const analysis::Controls& controls) {
   return line.own && controls.discounts.contains(line.figures->series.key)
              ? change_in_words(*line.figures) + ", discounted"
              : change_cell(line, controls);
 }
 
 // The lines that the case is about, with those in the direction of its first finding first.
-std::vector<SignalLine> overview_lines(const Case& c, const CaseReport& report) {
+std::vector<SignalLine> overview_lines(const Case& c, const analysis::CaseReport& report) {
   std::vector<SignalLine> lines = signal_lines(report);
   // A case that turned out to be noise has no line of its own, and shows what had raised it.
   if (std::ranges::any_of(lines, &SignalLine::own)) {
@@ -230,7 +230,8 @@ std::string distinguishing_words(const SeriesKey& key, const SeriesKey& other) {
 // The title gives the case's first finding, which is a series that raised the case. The overview
 // gives each benchmark's worst series, which only the explanation may have measured. Where their
 // figures differ, this says what each is.
-std::string title_figure_note(const Case& c, const CaseReport& report, const LinesByRow& lines,
+std::string title_figure_note(const Case& c, const analysis::CaseReport& report,
+                              const LinesByRow& lines,
                               std::span<const BenchmarkRows> shown_groups) {
   if (report.findings.empty()) return {};
   const Comparison& titled = report.findings.front().figures;
@@ -249,11 +250,11 @@ std::string title_figure_note(const Case& c, const CaseReport& report, const Lin
 
 }  // namespace
 
-std::string overview_table(const Case& c, const CaseReport& report, std::size_t rows) {
+std::string overview_table(const Case& c, const analysis::CaseReport& report, std::size_t rows) {
   const std::vector<SignalLine> lines = overview_lines(c, report);
   LinesByRow line_of;
   for (const SignalLine& line : lines) line_of[line.figures] = line;
-  const auto groups = group_by_benchmark(figures_of(lines));
+  const auto groups = analysis::group_by_benchmark(figures_of(lines));
   const bool has_note = !title_figure_note(c, report, line_of, groups).empty();
   // The note and the count of the rest share a line. Without either, that line is free for a row.
   const auto shown = first_of(groups, groups.size() == rows + 1 && !has_note ? rows + 1 : rows);
@@ -289,7 +290,8 @@ constexpr std::size_t kMostColumns = 8;
 
 using TextByCell = std::map<Cell, std::string>;
 
-TextByCell verdicts_by_cell(const Case& c, const CaseReport& report, const SeriesKey& lead) {
+TextByCell verdicts_by_cell(const Case& c, const analysis::CaseReport& report,
+                            const SeriesKey& lead) {
   TextByCell words;
   for (const UnmeasuredCell& unmeasured : c.explanation.unmeasured) {
     if (unmeasured.suite != lead.suite) continue;
@@ -323,7 +325,7 @@ std::pair<std::string, std::set<std::string>> column_axis(const TextByCell& word
 
 }  // namespace
 
-std::string matrix_table(const Case& c, const CaseReport& report, std::size_t rows) {
+std::string matrix_table(const Case& c, const analysis::CaseReport& report, std::size_t rows) {
   if (report.findings.empty() || c.whole_suite.empty()) return {};
   const SeriesKey& lead = report.findings.front().key();
   const TextByCell words = verdicts_by_cell(c, report, lead);
@@ -354,7 +356,7 @@ std::string matrix_table(const Case& c, const CaseReport& report, std::size_t ro
   return table;
 }
 
-std::string unmeasured_list(const Case& c, const CaseReport& report, const Config& config,
+std::string unmeasured_list(const Case& c, const analysis::CaseReport& report, const Config& config,
                             std::size_t rows) {
   std::map<std::string, std::vector<std::string>> by_reason;
   for (const UnmeasuredCell& unmeasured : c.explanation.unmeasured) {
@@ -391,11 +393,11 @@ std::string unmeasured_list(const Case& c, const CaseReport& report, const Confi
   return join(lines, "\n");
 }
 
-std::string totals_by_metric(const CaseReport& report, std::size_t rows) {
-  const std::vector<MetricSummary>& metrics = report.trade_off.metrics;
+std::string totals_by_metric(const analysis::CaseReport& report, std::size_t rows) {
+  const std::vector<analysis::MetricSummary>& metrics = report.trade_off.metrics;
   if (metrics.size() < 2 || rows == 0) return {};
   std::string table = markdown::heading({"Metric", "Whole suite"});
-  for (const MetricSummary& tally : first_of(metrics, rows)) {
+  for (const analysis::MetricSummary& tally : first_of(metrics, rows)) {
     table += markdown::row({markdown::code(tally.metric), tally_in_words(tally)});
   }
   if (metrics.size() <= rows) return table;
@@ -408,7 +410,7 @@ constexpr std::size_t kMostRevertRows = 20;
 
 Comparison inverted(Comparison row) {
   std::swap(row.before, row.after);
-  if (has_moved(row)) {
+  if (analysis::has_moved(row)) {
     row.verdict = row.verdict == Verdict::Regressed ? Verdict::Improved : Verdict::Regressed;
   }
   row.change = row.change > -1.0 ? std::optional(1 / (1 + *row.change) - 1) : std::nullopt;
@@ -418,7 +420,8 @@ Comparison inverted(Comparison row) {
 
 // What the reverted commit did. If it could not be measured, that is taken to be the inverse of
 // what its revert does.
-std::vector<Comparison> reverted_effects(const Reverted& reverted, const CaseReport& report) {
+std::vector<Comparison> reverted_effects(const Reverted& reverted,
+                                         const analysis::CaseReport& report) {
   if (!reverted.effects.empty()) return reverted.effects;
   std::vector<Comparison> effects;
   for (const Comparison& row : report.rows) {
@@ -429,23 +432,26 @@ std::vector<Comparison> reverted_effects(const Reverted& reverted, const CaseRep
 
 // The rows that changed. Within the losses and within the gains, the largest comes first.
 std::vector<const Comparison*> losses_then_gains(const std::vector<Comparison>& effects) {
-  std::vector<const Comparison*> changed = changed_rows(effects);
+  std::vector<const Comparison*> changed = analysis::changed_rows(effects);
   std::reverse(std::ranges::find(changed, Verdict::Improved, &Comparison::verdict), changed.end());
   return changed;
 }
 
 // "`dcgan` 7.4% slower, and 2 more"
 std::string largest_in_words(std::vector<const Comparison*> rows, bool losses) {
-  std::erase_if(rows, [&](const Comparison* row) { return is_regression(*row) != losses; });
+  std::erase_if(rows,
+                [&](const Comparison* row) { return analysis::is_regression(*row) != losses; });
   if (rows.empty()) return "nothing that the suites measure";
-  std::ranges::stable_partition(rows, [](const Comparison* row) { return is_speed(row->series); });
+  std::ranges::stable_partition(
+      rows, [](const Comparison* row) { return analysis::is_speed(row->series); });
   return fmt::format("{} {}{}", short_series_name(rows[0]->series.key), change_in_words(*rows[0]),
                      rows.size() > 1 ? fmt::format(", and {} more series", rows.size() - 1) : "");
 }
 
 }  // namespace
 
-std::string revert_summary(const Case& c, const CaseReport& report, const Config& config) {
+std::string revert_summary(const Case& c, const analysis::CaseReport& report,
+                           const Config& config) {
   const std::optional<Reverted>& reverted = c.explanation.reverted;
   if (!reverted || !c.culprit) return {};
   const std::vector<Comparison> effects = reverted_effects(*reverted, report);
@@ -455,7 +461,7 @@ std::string revert_summary(const Case& c, const CaseReport& report, const Config
                      largest_in_words(changed, true), largest_in_words(changed, false));
 }
 
-std::string revert_table(const Case& c, const CaseReport& report, const Config& config,
+std::string revert_table(const Case& c, const analysis::CaseReport& report, const Config& config,
                          std::size_t rows) {
   const std::optional<Reverted>& reverted = c.explanation.reverted;
   if (!reverted) return {};
@@ -473,9 +479,10 @@ std::string revert_table(const Case& c, const CaseReport& report, const Config& 
           ? fmt::format("{} itself was not measured. These are its revert's figures, turned round",
                         sha)
           : fmt::format("Whole suite, from its parent to {}", sha),
-      tally_in_words(summarize_trade_off(effects, find_controls(effects, config)).speed));
+      tally_in_words(
+          analysis::summarize_trade_off(effects, analysis::find_controls(effects, config)).speed));
   return markdown::paragraphs({markdown_table("What " + sha + " did", table),
                                more == 0 ? "" : fmt::format("And {} more series.", more), note});
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

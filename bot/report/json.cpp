@@ -19,7 +19,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 constexpr std::size_t kLongestString = 1'000;
@@ -33,16 +33,16 @@ Json rounded(std::optional<double> value, double scale = 1) {
 
 // TorchBench's "digest" maps each test's name to its value. Where one name has several series, the
 // rest of the series' key is added to the name.
-Json torchbench_digest(std::span<const CaseFinding> findings, bool after) {
+Json torchbench_digest(std::span<const analysis::CaseFinding> findings, bool after) {
   std::map<std::string, int> uses;
   std::set<std::string> testbeds;
-  for (const CaseFinding& finding : findings) {
+  for (const analysis::CaseFinding& finding : findings) {
     if (!finding.own) continue;
     ++uses[finding.key().name];
     testbeds.insert(finding.key().testbed);
   }
   Json values = Json::object();
-  for (const CaseFinding& finding : findings) {
+  for (const analysis::CaseFinding& finding : findings) {
     if (!finding.own) continue;
     const SeriesKey& key = finding.key();
     const std::string words = join_present(
@@ -56,7 +56,7 @@ Json torchbench_digest(std::span<const CaseFinding> findings, bool after) {
   return values;
 }
 
-Json torchbench_culprit(const Culprit& culprit, std::span<const CaseFinding> findings) {
+Json torchbench_culprit(const Culprit& culprit, std::span<const analysis::CaseFinding> findings) {
   const Commit& commit = culprit.commits.front();
   Json pair{{"commit1", culprit.parent.sha},
             {"commit1_time", git_time(culprit.parent.time)},
@@ -94,7 +94,7 @@ Json issue_row_json(const Comparison& figures) {
   return json;
 }
 
-Json finding_json(const CaseFinding& finding) {
+Json finding_json(const analysis::CaseFinding& finding) {
   const Signal& signal = *finding.signal;
   Json json = issue_row_json(finding.figures);
   if (!signal.rerun) json["verdict"] = name_of(Verdict::Inconclusive);
@@ -108,12 +108,13 @@ Json finding_json(const CaseFinding& finding) {
 }
 
 // Adds the keys that explain the case. A key with no content is left out.
-void add_explanation(Json& json, const Case& c, const CaseReport& report, std::size_t rows) {
+void add_explanation(Json& json, const Case& c, const analysis::CaseReport& report,
+                     std::size_t rows) {
   const auto add = [&](const char* key, Json entry) {
     if (json[key].size() < rows) json[key].push_back(std::move(entry));
   };
   if (!report.conditions.only_when.empty()) json["only_when"] = report.conditions.only_when;
-  if (const MetricSummary& speed = report.trade_off.speed; speed.change) {
+  if (const analysis::MetricSummary& speed = report.trade_off.speed; speed.change) {
     json["geomean_pct"] = rounded(speed.change, 100);
   }
   for (const Comparison& row : first_of(report.also_moved, rows)) {
@@ -161,7 +162,8 @@ void add_case_links(Json& json, const Case& c, std::size_t rows) {
   }
 }
 
-double run_timeout_minutes(const std::vector<CaseFinding>& findings, const Config& config) {
+double run_timeout_minutes(const std::vector<analysis::CaseFinding>& findings,
+                           const Config& config) {
   Duration timeout = Workload{}.timeout;
   for (const SuiteConfig& suite : config.suites) {
     if (!findings.empty() && suite.name == findings.front().key().suite) {
@@ -216,7 +218,7 @@ Json row_json(const Comparison& row) {
 
 namespace {
 
-Json comparison_row_json(const Comparison& row, const Controls& controls) {
+Json comparison_row_json(const Comparison& row, const analysis::Controls& controls) {
   Json json = row_json(row);
   if (controls.discounts.contains(row.series.key)) json["discounted"] = true;
   return json;
@@ -224,9 +226,10 @@ Json comparison_row_json(const Comparison& row, const Controls& controls) {
 
 // Every key of a comparison but "rows".
 Json comparison_totals_json(const ComparisonReport& report) {
-  Json json{{"geomean_pct", percent_json(geomean_change(report.rows))},
+  Json json{{"geomean_pct", percent_json(analysis::geomean_change(report.rows))},
             {"warnings", report.warnings}};
-  if (const Condition only_when = worst_change_conditions(report.rows).only_when;
+  if (const analysis::Condition only_when =
+          analysis::worst_change_conditions(report.rows).only_when;
       !only_when.empty()) {
     json["only_when"] = only_when;
   }
@@ -239,7 +242,7 @@ Json comparison_totals_json(const ComparisonReport& report) {
 
 Json comparison_as_json(const ComparisonReport& report) {
   Json json{{"rows", Json::array()}};
-  for (const Comparison* row : worst_first(report.rows)) {
+  for (const Comparison* row : analysis::worst_first(report.rows)) {
     json["rows"].push_back(comparison_row_json(*row, report.controls));
   }
   json.update(comparison_totals_json(report));
@@ -249,7 +252,7 @@ Json comparison_as_json(const ComparisonReport& report) {
 // Each row is printed on a line of its own, so a large comparison is never one tree in memory.
 std::string comparison_json(const ComparisonReport& report) {
   std::string rows;
-  for (const Comparison* row : worst_first(report.rows)) {
+  for (const Comparison* row : analysis::worst_first(report.rows)) {
     rows +=
         (rows.empty() ? "\n  " : ",\n  ") + dump_json(comparison_row_json(*row, report.controls));
   }
@@ -265,12 +268,12 @@ Json fact_changes_json(const std::vector<FactChange>& changes) {
   return list;
 }
 
-std::string result_json(const Case& c, const CaseReport& report, const Config& config,
+std::string result_json(const Case& c, const analysis::CaseReport& report, const Config& config,
                         std::size_t rows) {
-  std::vector<CaseFinding> findings = report.findings;
+  std::vector<analysis::CaseFinding> findings = report.findings;
   // As in the issue's tables, another commit's signals are left to its own issue.
-  if (std::ranges::any_of(findings, &CaseFinding::own)) {
-    std::erase_if(findings, std::mem_fn(&CaseFinding::of_another_case));
+  if (std::ranges::any_of(findings, &analysis::CaseFinding::own)) {
+    std::erase_if(findings, std::mem_fn(&analysis::CaseFinding::of_another_case));
   }
   const auto shown = first_of(findings, rows);
   const double threshold = findings.empty() ? config.threshold : findings.front().signal->threshold;
@@ -295,7 +298,8 @@ std::string result_json(const Case& c, const CaseReport& report, const Config& c
     }
   }
   json["signals"] = Json::array();
-  for (const CaseFinding& finding : shown) json["signals"].push_back(finding_json(finding));
+  for (const analysis::CaseFinding& finding : shown)
+    json["signals"].push_back(finding_json(finding));
   if (shown.size() < findings.size()) json["signals_left_out"] = findings.size() - shown.size();
   add_explanation(json, c, report, rows);
   add_case_links(json, c, rows);
@@ -341,9 +345,9 @@ Json case_json(const Case& c, const Config& config) {
   json["body"] = text.body;
   json["labels"] = text.labels;
   json["cc"] = text.cc;
-  const CaseReport report = make_case_report(c, config);
+  const analysis::CaseReport report = analysis::make_case_report(c, config);
   json["signals"] = Json::array();
-  for (const CaseFinding& finding : report.findings)
+  for (const analysis::CaseFinding& finding : report.findings)
     json["signals"].push_back(finding_json(finding));
   json["also_moved"] = Json::array();
   for (const Comparison& row : report.also_moved) json["also_moved"].push_back(issue_row_json(row));
@@ -354,7 +358,7 @@ Json case_json(const Case& c, const Config& config) {
   return json;
 }
 
-Json status_json(const StatusReport& status) {
+Json status_json(const store::StatusReport& status) {
   Json json{{"project", status.project},
             {"daemon_running", status.daemon_running},
             {"daemon_pid", status.daemon_running ? Json(status.daemon_pid) : Json()},
@@ -372,7 +376,7 @@ Json status_json(const StatusReport& status) {
   }
   if (status.poll) {
     json["last_poll"] = {{"time", iso_time(status.poll->time)},
-                         {"tip", or_null(status.good_poll.value_or(StatusEntry()).text)},
+                         {"tip", or_null(status.good_poll.value_or(store::StatusEntry()).text)},
                          {"problem", or_null(status.poll->text)}};
   }
   for (const auto& [state, count] : status.cases) {
@@ -389,7 +393,7 @@ Json status_json(const StatusReport& status) {
     json["backlog"].push_back(
         {{"testbed", testbed}, {"waiting_tasks", waiting}, {"skipped_nightlies", skipped}});
   }
-  for (const backlog::PendingRetry& retry : status.retries) {
+  for (const store::backlog::PendingRetry& retry : status.retries) {
     json["retries"].push_back({{"queue", retry.queue},
                                {"what", retry.what},
                                {"attempts", retry.attempts},
@@ -407,4 +411,4 @@ Json status_json(const StatusReport& status) {
   return json;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -14,7 +14,7 @@
 #include "bot/report/status.h"
 #include "core/base/json.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // For a key that is always present: null if there is no value. The Result JSON leaves its optional
 // keys out instead.
@@ -35,7 +35,7 @@ Json fact_changes_json(const std::vector<FactChange>& changes);
 
 // The text of an issue's "Result JSON" block: the format of TorchBench's bisector, with our own
 // keys added. Each list holds at most `rows` items, so a shortened result is still valid JSON.
-std::string result_json(const Case& c, const CaseReport& report, const Config& config,
+std::string result_json(const Case& c, const analysis::CaseReport& report, const Config& config,
                         std::size_t rows);
 
 // A case as an item of a list, as in `cases --json`. It also works on a case that was loaded in
@@ -44,6 +44,6 @@ Json case_summary_json(const Case& c, const Config& config);
 // A whole case, as in `show --json`: the summary, the text, every signal and the timeline.
 Json case_json(const Case& c, const Config& config);
 
-Json status_json(const StatusReport& status);
+Json status_json(const store::StatusReport& status);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -8,7 +8,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 namespace markdown {
 
@@ -242,4 +242,4 @@ const std::string& culprit_remote(const Culprit& culprit, const Config& config) 
   return culprit.repository.empty() ? config.project.repo : culprit.repository_url;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

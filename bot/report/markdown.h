@@ -15,7 +15,7 @@
 #include "bot/model/case.h"
 #include "core/model/build.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 namespace markdown {
 
@@ -87,4 +87,4 @@ std::string commit_in_words(const Commit& commit, const People& people, const Cu
 // Whether the text is exactly "@LOGIN" or "@ORG/TEAM". A bot's "@NAME[bot]" is not.
 bool is_mentionable(std::string_view mention);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

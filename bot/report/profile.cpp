@@ -14,7 +14,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 double added_time(const ProfileChange& change) {
@@ -262,4 +262,4 @@ Json profile_json(std::span<const ProfileDifference> differences) {
   return list;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

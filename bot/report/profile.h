@@ -9,7 +9,7 @@
 #include "bot/model/comparison.h"
 #include "core/base/json.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // "Most of the added time is in `aten::fill_`.", in Markdown, from the first profile that has a
 // change. Empty if none has.
@@ -23,4 +23,4 @@ std::string profile_text(std::span<const ProfileDifference> differences);
 // A JSON array. docs/comparing.md lists the keys.
 Json profile_json(std::span<const ProfileDifference> differences);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -12,7 +12,7 @@
 #include "bot/report/markdown.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // "2 regressed, 1 removed", counting each benchmark or suite once.
@@ -140,4 +140,4 @@ std::vector<std::string> describe_cells_not_run(const PullCheck& check) {
   return lines;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -9,7 +9,7 @@
 #include "bot/model/pull_check.h"
 #include "bot/report/comparison.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // One line of plain text, for the commit status.
 std::string check_description(const PullCheck& check);
@@ -24,4 +24,4 @@ std::string render_check_details(const ComparisonReport& report,
 // Why suites did not run, in plain text. Cells with the same reason share a line.
 std::vector<std::string> describe_cells_not_run(const PullCheck& check);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // Names are shortened to leave room for the rest of an issue's title.
@@ -99,7 +99,7 @@ std::string amount_in_words(const Comparison& figures) {
 }
 
 // An axis with one value reads "`axis=value`". One with several reads "`axis` is `a` or `b`".
-std::string condition_in_words(const Condition& condition, const Quote& quote) {
+std::string condition_in_words(const analysis::Condition& condition, const Quote& quote) {
   std::vector<std::string> clauses;
   for (const auto& [axis, values] : condition) {
     if (values.size() == 1) clauses.push_back(quote(axis + '=' + *values.begin()));
@@ -124,10 +124,10 @@ std::vector<ComparisonCells> comparison_cells(const std::vector<Comparison>& row
   const bool several_suites = std::ranges::any_of(rows, [&](const Comparison& row) {
     return row.series.key.suite != rows.front().series.key.suite;
   });
-  const bool several_testbeds = spans_testbeds(rows);
+  const bool several_testbeds = analysis::spans_testbeds(rows);
   std::vector<ComparisonCells> cells;
   cells.reserve(rows.size());
-  for (const Comparison* row : worst_first(rows)) {
+  for (const Comparison* row : analysis::worst_first(rows)) {
     cells.push_back(row_cells(*row, several_suites, several_testbeds));
   }
   return cells;
@@ -147,23 +147,23 @@ std::string interval_in_words(const Comparison& row) {
 
 std::string comparison_summary(const std::vector<Comparison>& rows) {
   std::vector<std::string> counts;
-  for (const Verdict verdict : kWorstFirst) {
+  for (const Verdict verdict : analysis::kWorstFirst) {
     const auto count = std::ranges::count(rows, verdict, &Comparison::verdict);
     if (count > 0) counts.push_back(fmt::format("{} {}", count, name_of(verdict)));
   }
   std::string summary = counts.empty() ? "Nothing was compared." : join(counts, ", ") + ".";
-  if (const std::optional<double> mean = geomean_change(rows)) {
+  if (const std::optional<double> mean = analysis::geomean_change(rows)) {
     summary += fmt::format(" Geometric mean: {}.", geomean_in_words(rows, *mean));
   }
   return summary;
 }
 
 std::string geomean_in_words(const std::vector<Comparison>& rows) {
-  const std::optional<double> mean = geomean_change(rows);
+  const std::optional<double> mean = analysis::geomean_change(rows);
   return mean ? geomean_in_words(rows, *mean) : "";
 }
 
-std::string discount_in_words(const Series& series, const Discount& discount) {
+std::string discount_in_words(const Series& series, const analysis::Discount& discount) {
   const Comparison& control = discount.control;
   const std::string amount =
       describe_change(control.before.value_or(0), control.after.value_or(0), control.series.unit);
@@ -174,7 +174,7 @@ std::string discount_in_words(const Series& series, const Discount& discount) {
                      amount, excess);
 }
 
-std::string unknown_controls_warning(const Controls& controls) {
+std::string unknown_controls_warning(const analysis::Controls& controls) {
   if (controls.unknown.empty()) return {};
   const std::size_t more = controls.unknown.size() - 1;
   return fmt::format("a rule names the control '{}'{}, but no such metric, benchmark or cell ran",
@@ -205,7 +205,7 @@ std::string change_in_words(const Comparison& figures) {
   return event.empty() ? amount_in_words(figures) : event;
 }
 
-std::string verdict_in_words(const Comparison& row, const Controls& controls) {
+std::string verdict_in_words(const Comparison& row, const analysis::Controls& controls) {
   if (row.status_before != Status::Ok && row.status_after != Status::Ok) {
     return row.status_after == Status::Skipped   ? "not measured: skipped"
            : row.series.unit == kPassed          ? "fails in both builds"
@@ -216,7 +216,7 @@ std::string verdict_in_words(const Comparison& row, const Controls& controls) {
   if (row.verdict == Verdict::Unchanged && row.series.unit == kPassed) return "passes";
   std::string words = change_in_words(row);
   if (controls.discounts.contains(row.series.key)) return words + ", discounted";
-  return has_moved(row) || row.verdict == Verdict::Failed ? "**" + words + "**" : words;
+  return analysis::has_moved(row) || row.verdict == Verdict::Failed ? "**" + words + "**" : words;
 }
 
 std::string change_headline(const Comparison& figures) {
@@ -229,12 +229,13 @@ std::string change_headline(const Comparison& figures) {
   if (const std::string event = status_change_in_words(figures); !event.empty())
     return subject + ' ' + event;
   if (!figures.change) return fmt::format("{} changed by {}", subject, amount_in_words(figures));
-  if (is_speed(figures.series)) return fmt::format("{} is {}", subject, amount_in_words(figures));
+  if (analysis::is_speed(figures.series))
+    return fmt::format("{} is {}", subject, amount_in_words(figures));
   return fmt::format("{} has {} {}", name, amount_in_words(figures), metric);
 }
 
-std::string tally_in_words(const MetricSummary& tally) {
-  const bool speed = is_speed({.unit = tally.unit});
+std::string tally_in_words(const analysis::MetricSummary& tally) {
+  const bool speed = analysis::is_speed({.unit = tally.unit});
   std::vector<std::string> counts{
       fmt::format("{} {}", tally.count(Verdict::Regressed), speed ? "slower" : "worse"),
       fmt::format("{} {}", tally.count(Verdict::Improved), speed ? "faster" : "better"),
@@ -257,7 +258,7 @@ std::string tally_in_words(const MetricSummary& tally) {
 }
 
 std::string count_in_words(std::span<const Comparison* const> rows) {
-  const std::size_t count = count_benchmarks(rows);
+  const std::size_t count = analysis::count_benchmarks(rows);
   std::string benchmarks = pluralize(count, "benchmark");
   return count == rows.size() ? benchmarks
                               : fmt::format("{} series of {}", rows.size(), benchmarks);
@@ -306,7 +307,7 @@ std::string cells_in_words(const std::vector<Cell>& cells, const Quote& quote, s
   return list_in_words(labels, "and", most);
 }
 
-std::string conditions_in_words(const Conditions& conditions, const Quote& quote) {
+std::string conditions_in_words(const analysis::Conditions& conditions, const Quote& quote) {
   std::vector<std::string> lines;
   if (!conditions.only_when.empty()) {
     lines.push_back("Only when " + condition_in_words(conditions.only_when, quote) + '.');
@@ -350,4 +351,4 @@ std::string format_table(TextTable rows, std::size_t widest) {
   return text;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

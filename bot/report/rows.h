@@ -17,7 +17,7 @@
 #include "bot/config/config.h"
 #include "bot/model/comparison.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
 // The first `count` items of a list, or all of them if there are fewer.
 template <class T>
@@ -53,9 +53,9 @@ std::string comparison_summary(const std::vector<Comparison>& rows);
 // "2.3% slower". Empty if no row has a ratio.
 std::string geomean_in_words(const std::vector<Comparison>& rows);
 // "its control, eager, is 10.0% slower too"
-std::string discount_in_words(const Series& series, const Discount& discount);
+std::string discount_in_words(const Series& series, const analysis::Discount& discount);
 // Warns of controls that rules name but that did not run. Empty if all were found.
-std::string unknown_controls_warning(const Controls& controls);
+std::string unknown_controls_warning(const analysis::Controls& controls);
 // "a, b or c". A list that is longer than `most` + 1 ends in "N more" after `most` words.
 std::string list_in_words(std::vector<std::string> words, std::string_view conjunction,
                           std::size_t most);
@@ -72,11 +72,11 @@ std::string value_in_words(std::optional<double> value, const Series& series);
 std::string change_in_words(const Comparison& figures);
 // Like `change_in_words`, for a table in which most rows are unchanged. A change is in bold, and a
 // row without an answer reads "unclear", or "not measured" with the reason.
-std::string verdict_in_words(const Comparison& row, const Controls& controls);
+std::string verdict_in_words(const Comparison& row, const analysis::Controls& controls);
 // "`unet` is 13.2% slower", "`unet` has 24.0% more `memory`" or "`unet` times out".
 std::string change_headline(const Comparison& figures);
 // "geometric mean 0.4% slower; 2 slower, 1 faster, 61 unchanged, of 64 series"
-std::string tally_in_words(const MetricSummary& tally);
+std::string tally_in_words(const analysis::MetricSummary& tally);
 // "5 series of 2 benchmarks", or "2 benchmarks" if each has one series.
 std::string count_in_words(std::span<const Comparison* const> rows);
 
@@ -98,7 +98,7 @@ std::string markdown_table(const std::string& heading, std::span<const MarkdownR
 using Quote = std::function<std::string(std::string_view)>;
 // "Only when `precision=amp` and `deterministic=on`.", followed by any other condition that fits as
 // well, and by any exceptions. Empty unless some cell was measured and found unchanged.
-std::string conditions_in_words(const Conditions& conditions, const Quote& quote);
+std::string conditions_in_words(const analysis::Conditions& conditions, const Quote& quote);
 // Lists the labels of matrix cells, cut as in `list_in_words`.
 std::string cells_in_words(const std::vector<Cell>& cells, const Quote& quote, std::size_t most);
 
@@ -110,4 +110,4 @@ using TextTable = std::vector<std::vector<std::string>>;
 // `widest` is shown whole, and pushes only its own row out of line.
 std::string format_table(TextTable rows, std::size_t widest = 60);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

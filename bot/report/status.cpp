@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/git/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 std::string indented(std::string_view text) {
@@ -25,18 +25,18 @@ std::string elapsed(Time from, Time to) {
   return format_duration(std::max(to - from, Duration(0)));
 }
 
-std::string poll_text(const StatusReport& status) {
+std::string poll_text(const store::StatusReport& status) {
   if (!status.poll) return "Last poll: never. `perfsheriff serve` starts watching.\n";
   const std::string ago = elapsed(status.poll->time, status.now);
   if (!status.poll->text.empty()) {
     return fmt::format("Last poll: {} ago; it failed\n{}", ago, indented(status.poll->text));
   }
-  const std::string tip = status.good_poll.value_or(StatusEntry()).text;
+  const std::string tip = status.good_poll.value_or(store::StatusEntry()).text;
   return fmt::format("Last poll: {} ago; the tip is {}\n", ago,
-                     is_full_sha(tip) ? short_sha(tip) : printable(tip));
+                     git::is_full_sha(tip) ? short_sha(tip) : printable(tip));
 }
 
-std::string cases_text(const StatusReport& status) {
+std::string cases_text(const store::StatusReport& status) {
   std::vector<std::string> counts;
   counts.reserve(status.cases.size());
   for (const auto& [state, count] : status.cases) {
@@ -47,7 +47,7 @@ std::string cases_text(const StatusReport& status) {
 
 }  // namespace
 
-std::string status_text(const StatusReport& status) {
+std::string status_text(const store::StatusReport& status) {
   std::string text = fmt::format(
       "{}: the daemon is {}\n", printable(status.project),
       status.daemon_running ? fmt::format("running (pid {})", status.daemon_pid) : "not running");
@@ -71,13 +71,13 @@ std::string status_text(const StatusReport& status) {
                         indented(task.progress));
   }
   if (!status.retries.empty()) text += "Retries:\n";
-  for (const backlog::PendingRetry& retry : status.retries) {
-    text += fmt::format("  {}: {}, again in {}\n{}", retry.queue, plain_kind(retry.what),
+  for (const store::backlog::PendingRetry& retry : status.retries) {
+    text += fmt::format("  {}: {}, again in {}\n{}", retry.queue, store::plain_kind(retry.what),
                         elapsed(status.now, retry.not_before), indented(retry.failure));
   }
   if (!status.nights.empty()) text += "Nightlies:\n";
   for (const auto& [revision, night] : status.nights) {
-    const bool partial = night.state == Night::State::Measured && !night.problem.empty();
+    const bool partial = night.state == store::Night::State::Measured && !night.problem.empty();
     text += fmt::format("  {} on {}: {}{}, {} ago\n{}", label_of(revision), night.testbed,
                         replace_all(name_of(night.state), "_", " "), partial ? " in part" : "",
                         elapsed(night.updated_at, status.now), indented(night.problem));
@@ -85,4 +85,4 @@ std::string status_text(const StatusReport& status) {
   return text;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -6,8 +6,8 @@
 
 #include "bot/store/status.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 
-std::string status_text(const StatusReport& status);
+std::string status_text(const store::StatusReport& status);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -17,7 +17,7 @@
 #include "core/model/job.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -72,7 +72,7 @@ std::string download_key(const NightlyConfig& nightly, const Revision& revision)
 // has lost a file, or part of one, is fetched again.
 std::string directory_digest(const fs::path& directory) {
   std::string files;
-  for (const std::string& name : list_entry_names(directory)) {
+  for (const std::string& name : process::list_entry_names(directory)) {
     std::error_code unreadable;
     files += fmt::format("{} {}\n", fs::file_size(directory / name, unreadable), name);
   }
@@ -145,7 +145,7 @@ fs::path obtain_download(const Config& config, Catalog& catalog, const Revision&
   const fs::path root = config.state_dir / "downloads";
   const std::string key = download_key(config.nightly, revision) + '-';
   const FileLock guard = FileLock::acquire(root / ".lock");
-  for (const std::string& name : list_entry_names(root)) {
+  for (const std::string& name : process::list_entry_names(root)) {
     if (name.starts_with("draft")) fs::remove_all(root / name);
     if (!name.starts_with(key) || name != key + directory_digest(root / name)) continue;
     fs::last_write_time(root / name, fs::file_time_type::clock::now());
@@ -176,9 +176,9 @@ constexpr std::int64_t kGap = std::int64_t{1} << 26;
 constexpr std::int64_t kFirst = std::int64_t{1} << 50;
 
 // Groups the new versions by the known version that they precede. The last group follows them all.
-std::vector<std::vector<std::string>> group_new_versions(const std::vector<PlacedVersion>& known,
-                                                         const std::vector<std::string>& listed,
-                                                         const Precedes& precedes) {
+std::vector<std::vector<std::string>> group_new_versions(
+    const std::vector<store::PlacedVersion>& known, const std::vector<std::string>& listed,
+    const Precedes& precedes) {
   std::map<std::string_view, std::size_t> index_of;
   for (std::size_t index = 0; index < known.size(); ++index) index_of[known[index].version] = index;
   const std::set<std::string_view> is_listed(listed.begin(), listed.end());
@@ -199,8 +199,8 @@ std::vector<std::vector<std::string>> group_new_versions(const std::vector<Place
   return before;
 }
 
-void add_before(Store& store, const std::vector<PlacedVersion>& known, std::size_t next,
-                std::span<const std::string> fresh) {
+void add_before(store::Store& store, const std::vector<store::PlacedVersion>& known,
+                std::size_t next, std::span<const std::string> fresh) {
   const std::int64_t steps = std::ssize(fresh) + 1;
   const bool has_later = next < known.size();
   const std::int64_t low = next > 0    ? known[next - 1].position
@@ -208,12 +208,12 @@ void add_before(Store& store, const std::vector<PlacedVersion>& known, std::size
                                        : kFirst;
   const std::int64_t step = has_later ? (known[next].position - low) / steps : kGap;
   std::int64_t position = low;
-  for (const std::string& version : fresh) versions::add(store, {version, position += step});
+  for (const std::string& version : fresh) store::versions::add(store, {version, position += step});
 }
 
-VersionPositions stored_positions(Store& store) {
+VersionPositions stored_positions(store::Store& store) {
   VersionPositions positions;
-  for (const auto& [version, position] : versions::all(store)) positions[version] = position;
+  for (const auto& [version, position] : store::versions::all(store)) positions[version] = position;
   return positions;
 }
 
@@ -226,15 +226,15 @@ const std::string& entry_version(const CatalogEntry& entry) { return entry.revis
 
 }  // namespace
 
-VersionPositions place_versions(Store& store, const std::vector<std::string>& listed,
+VersionPositions place_versions(store::Store& store, const std::vector<std::string>& listed,
                                 const Precedes& precedes) {
   VersionPositions positions = stored_positions(store);
   if (std::ranges::all_of(listed, [&](const auto& one) { return positions.contains(one); })) {
     return positions;
   }
-  Transaction transaction(store);
+  store::Transaction transaction(store);
   transaction.lock();
-  const std::vector<PlacedVersion> known = versions::all(store);
+  const std::vector<store::PlacedVersion> known = store::versions::all(store);
   const auto before = group_new_versions(known, listed, precedes);
   for (std::size_t next = 0; next < before.size(); ++next) {
     add_before(store, known, next, before[next]);
@@ -285,7 +285,8 @@ PlacedRevision VersionIndex::placed(const CatalogEntry& entry) {
   PlacedRevision placed{entry.revision, positions_.at(entry_version(entry))};
   placed.revision.companions =
       companions_of_version(config_, *companions_, entry.revision, entry.time);
-  const std::optional<Nightly> nightly = nightlies::find(store_, VersionId{entry_version(entry)});
+  const std::optional<Nightly> nightly =
+      store::nightlies::find(store_, VersionId{entry_version(entry)});
   if (nightly && !nightly->revision.commit.empty()) {
     placed.revision.commit = nightly->revision.commit;
   }
@@ -309,7 +310,7 @@ std::optional<PlacedRevision> VersionIndex::find(const std::string& name) {
   }
   const bool listed = found != entries_.end();
   const std::optional<Nightly> nightly =
-      nightlies::find(store_, VersionId{listed ? entry_version(*found) : name});
+      store::nightlies::find(store_, VersionId{listed ? entry_version(*found) : name});
   if (listed) {
     // If its files are gone, a machine may still have the build, so use its nightly's packages.
     if (!catalog_.complete(*found) && nightly)
@@ -353,4 +354,4 @@ bool VersionIndex::is_withdrawn(const std::string& version) const {
   return found != entries_.end() && found->withdrawn;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

@@ -19,7 +19,7 @@
 #include "bot/sources/git/mirrors.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 struct RemoteFile {
   std::string name;
@@ -107,7 +107,7 @@ using VersionPositions = std::map<std::string, std::int64_t, std::less<>>;
 //
 // A position never changes. Positions are far apart, so that a version which appears late fits
 // between its neighbours.
-VersionPositions place_versions(Store& store, const std::vector<std::string>& listed,
+VersionPositions place_versions(store::Store& store, const std::vector<std::string>& listed,
                                 const Precedes& precedes);
 
 // Use each object from one thread only. Any call may block.
@@ -132,7 +132,7 @@ class VersionIndex {
 
   const Config& config_;
   Catalog& catalog_;
-  Store store_;
+  store::Store store_;
   std::vector<CatalogEntry> entries_;
   VersionPositions positions_;
   std::optional<CompanionPins> companions_;
@@ -143,4 +143,4 @@ std::vector<CatalogEntry> last_installable(Catalog& catalog,
                                            const std::vector<CatalogEntry>& entries,
                                            std::size_t count);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

@@ -11,7 +11,7 @@
 #include "core/base/text.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 constexpr Duration kTimeLimit = 5min;
@@ -69,11 +69,12 @@ class CommandCatalog final : public Catalog {
   std::vector<CatalogEntry> list() override {
     const std::string limited = fmt::format(
         R"(bash --noprofile --norc -eo pipefail -c "$1" | head -c {})", kLargestOutput + 1);
-    CommandResult ended = capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail",
-                                                 "-c", limited, "list", config_.nightly.list},
-                                   .directory = config_.directory,
-                                   .environment = {{"PERFSHERIFF_CONFIG_DIR", config_.directory}},
-                                   .timeout = kTimeLimit});
+    process::CommandResult ended =
+        process::capture({.arguments = {"bash", "--noprofile", "--norc", "-o", "pipefail", "-c",
+                                        limited, "list", config_.nightly.list},
+                          .directory = config_.directory,
+                          .environment = {{"PERFSHERIFF_CONFIG_DIR", config_.directory}},
+                          .timeout = kTimeLimit});
     if (ended.out.size() > kLargestOutput) {
       throw bad_input_at({kOutput}, "it is longer than 4 MiB", "Print only the latest versions");
     }
@@ -99,4 +100,4 @@ std::unique_ptr<Catalog> make_command_catalog(const Config& config) {
   return std::make_unique<CommandCatalog>(config);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

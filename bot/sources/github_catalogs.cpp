@@ -20,7 +20,7 @@
 #include "core/base/text.h"
 #include "core/git/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 // What the release and workflow catalogs have in common.
@@ -53,7 +53,8 @@ constexpr std::size_t kLongestName = 240;
 // Without a `github` section, issues stay in the store, but builds can still come from GitHub.
 GitHubConfig source_host(const Config& config) {
   if (config.github) return *config.github;
-  const std::optional<HostedRepository> hosted = hosted_repository(config.project.repo);
+  const std::optional<report::HostedRepository> hosted =
+      report::hosted_repository(config.project.repo);
   if (!hosted || hosted->host != "github.com") {
     throw bad_input(
         "the source '{}' needs a repository on GitHub. Name it in project.repo or github.repo",
@@ -146,7 +147,7 @@ class ReleaseCatalog final : public GitHubCatalog {
     if (response.is_gone() || response.status == 422) return true;
     if (response.status != 200) throw github::response_error("GET " + path, response);
     const std::string commit = text_at(github::parse_response(response.body), "/sha");
-    if (is_full_sha(commit)) entry.revision.commit = commit;
+    if (git::is_full_sha(commit)) entry.revision.commit = commit;
     return true;
   }
 
@@ -156,7 +157,7 @@ class ReleaseCatalog final : public GitHubCatalog {
     return std::ranges::all_of(entry.files, [&](const RemoteFile& remote) {
       const fs::path file = file_in(directory, remote.name);
       if (!client().download(remote.address, file, kLargestFile, accept)) return false;
-      if (remote.sha256.empty() || sha256_of_file(file) == remote.sha256) return true;
+      if (remote.sha256.empty() || net::sha256_of_file(file) == remote.sha256) return true;
       throw try_again("the asset {} came damaged: its SHA-256 is not the one that GitHub lists",
                       printable(remote.name));
     });
@@ -164,7 +165,7 @@ class ReleaseCatalog final : public GitHubCatalog {
 
  private:
   static std::string tag_url_path(const std::string& tag) {
-    return replace_all(percent_encode(tag), "%2F", "/");
+    return replace_all(net::percent_encode(tag), "%2F", "/");
   }
 
   std::string root() const { return "/repos/" + repo(); }
@@ -173,7 +174,7 @@ class ReleaseCatalog final : public GitHubCatalog {
   CatalogEntry read_tag(const Json& tag) const {
     const std::string name = text_at(tag, "/name");
     const std::string commit = text_at(tag, "/commit/sha");
-    if (!is_full_sha(commit) || version_of_tag(name, {}) != name) return {};
+    if (!git::is_full_sha(commit) || version_of_tag(name, {}) != name) return {};
     return {.revision = {.commit = commit, .version = name},
             .files = {{"source.tar.gz", root() + "/tarball/" + commit}}};
   }
@@ -226,7 +227,7 @@ class WorkflowCatalog final : public GitHubCatalog {
     std::vector<CatalogEntry> entries;
     for (const github::WorkflowRun& run : actions_.runs(
              {.workflow = workflow, .branch = branch, .status = "success", .pages = kPages})) {
-      if (run.conclusion != "success" || run.branch != branch || !is_full_sha(run.head) ||
+      if (run.conclusion != "success" || run.branch != branch || !git::is_full_sha(run.head) ||
           to_lower(run.head_repo) != to_lower(repo()) ||
           std::ranges::count(kTrustedEvents, run.event) == 0) {
         continue;
@@ -287,4 +288,4 @@ std::unique_ptr<Catalog> make_workflow_catalog(const Config& config) {
   return std::make_unique<WorkflowCatalog>(config);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

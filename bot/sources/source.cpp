@@ -7,7 +7,7 @@
 #include "bot/sources/git/mirrors.h"
 #include "core/base/numbers.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 // An index keeps serving a flavour long after its nightlies have stopped, so warn at this age.
@@ -88,7 +88,7 @@ class PublishedSource final : public Source {
     }
     const std::string commit = find_version_commit(config_, version.revision).commit;
     if (commit.empty()) return true;
-    const History history = project_mirror(config_).history();
+    const git::History history = project_mirror(config_).history();
     return history.has(ancestor) && history.merge_base(ancestor, commit) == ancestor;
   }
 
@@ -145,4 +145,4 @@ CatalogProbe probe_catalog(const Config& config) {
   return probe;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

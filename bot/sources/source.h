@@ -11,7 +11,7 @@
 #include "bot/model/lookup.h"
 #include "core/model/job.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 // Calls may block or throw Error, and may come from several threads at once.
 class Source {
@@ -47,4 +47,4 @@ struct CatalogProbe {
 // Checks that the published source has a version to install. It writes nothing to disk.
 CatalogProbe probe_catalog(const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

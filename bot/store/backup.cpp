@@ -12,7 +12,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 constexpr std::array kParts{"", "-wal", "-shm", "-journal"};
@@ -194,4 +194,4 @@ std::optional<fs::path> restore_store(const fs::path& file, const fs::path& stat
   return replaced;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

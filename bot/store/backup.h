@@ -6,7 +6,7 @@
 
 #include "core/base/clock.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 // Copies a snapshot of the store without blocking writers. The store is not migrated, so a newer
 // program can back it up before an upgrade. `file` is written atomically, and may replace only an
@@ -19,4 +19,4 @@ std::optional<std::filesystem::path> restore_store(const std::filesystem::path& 
                                                    const std::filesystem::path& state_dir,
                                                    Time now);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

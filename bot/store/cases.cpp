@@ -12,7 +12,7 @@
 #include "core/base/error.h"
 #include "core/base/numbers.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace cases {
 namespace {
@@ -404,4 +404,4 @@ void remove(Store& store, Id case_id) {
 
 }  // namespace reminders
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -18,7 +18,7 @@
 #include "bot/model/series.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace cases {
 
@@ -126,4 +126,4 @@ void remove(Store& store, Id case_id);
 
 }  // namespace reminders
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

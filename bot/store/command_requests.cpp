@@ -4,7 +4,7 @@
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
-namespace perfsheriff::command_requests {
+namespace perfsheriff::store::command_requests {
 namespace {
 
 const char* const kSelect = "SELECT content, id, reply_id FROM orders ";
@@ -66,4 +66,4 @@ std::vector<CommandRequest> related(Store& store, const CommandRequest& request,
       {state, request.id, request.case_id, request.comment.repo, request.comment.thread}, read);
 }
 
-}  // namespace perfsheriff::command_requests
+}  // namespace perfsheriff::store::command_requests

@@ -9,7 +9,7 @@
 #include "bot/model/command.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff::command_requests {
+namespace perfsheriff::store::command_requests {
 
 // Stores the request, sets its id, and queues the event that starts it. Returns false if its
 // comment already has a request.
@@ -26,4 +26,4 @@ CommandRequest get(Store& store, Id id);
 std::vector<CommandRequest> related(Store& store, const CommandRequest& request,
                                     CommandRequest::State state);
 
-}  // namespace perfsheriff::command_requests
+}  // namespace perfsheriff::store::command_requests

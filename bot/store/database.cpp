@@ -9,7 +9,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 // Writes take milliseconds, so a wait this long means that another process is stuck.
@@ -156,4 +156,4 @@ void Transaction::commit() {
   writing = Database::Connection::Writing::Autocommit;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

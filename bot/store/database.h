@@ -21,7 +21,7 @@ namespace SQLite {
 class Statement;
 }
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 // The value for one `?` in a statement. Values are always bound, and never put into the SQL text.
 struct Parameter {
@@ -125,4 +125,4 @@ class Transaction {
   Database& database_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -16,7 +16,7 @@
 #include "bot/store/series.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 // Follows renames back from a series. Stops if the rules form a cycle.
@@ -46,7 +46,7 @@ std::vector<std::int64_t> changes_up_to(Store& store, const WatchedSeries& watch
   values.reserve(points.size());
   for (const Point& point : points) values.push_back(*point.value);
   std::vector<std::int64_t> positions;
-  for (const auto& change : find_changes(values, watched.threshold)) {
+  for (const auto& change : analysis::find_changes(values, watched.threshold)) {
     // A creep has no definite end, so it is accepted up to the last point.
     positions.push_back((change.gradual ? points.back() : points[change.index]).position);
   }
@@ -103,22 +103,22 @@ std::vector<Point> joined_points(Store& store, const WatchedSeries& watched,
 std::vector<Point> detection_window(Store& store, const WatchedSeries& watched,
                                     std::int64_t position) {
   std::vector<Point> recent =
-      joined_points(store, watched, {.to = position, .count = kRecentPoints});
+      joined_points(store, watched, {.to = position, .count = analysis::kRecentPoints});
   const std::int64_t baseline = watched.stored.detector_state.baseline;
-  if (recent.size() < kRecentPoints || recent.front().position <= baseline) return recent;
+  if (recent.size() < analysis::kRecentPoints || recent.front().position <= baseline) return recent;
   std::vector<Point> window = joined_points(store, watched,
                                             {.from = baseline,
                                              .to = recent.front().position - 1,
-                                             .count = kAnchorPoints,
+                                             .count = analysis::kAnchorPoints,
                                              .earliest = true});
   window.insert(window.end(), recent.begin(), recent.end());
   return window;
 }
 
-SeriesHistory history_of(Store& store, const WatchedSeries& watched) {
+analysis::SeriesHistory history_of(Store& store, const WatchedSeries& watched) {
   const Series& series = watched.stored.series;
-  SeriesHistory history{full_name_of(series.key), series.key, series.unit, series.better,
-                        watched.threshold};
+  analysis::SeriesHistory history{full_name_of(series.key), series.key, series.unit, series.better,
+                                  watched.threshold};
   for (const Point& point : joined_points(store, watched, {})) {
     history.commits.push_back(to_string(nightlies::build_of(store, point.nightly)));
     history.values.push_back(point.value);
@@ -136,7 +136,7 @@ void accept_history(Store& store, const Config& config, std::int64_t position) {
   for (StoredSeries& stored : series::all(store)) {
     if (changes[stored.id].empty()) continue;
     for (const std::int64_t change : changes[stored.id])
-      accept_change(stored.detector_state, change);
+      analysis::accept_change(stored.detector_state, change);
     series::set_detector_state(store, stored.id, stored.detector_state);
   }
   transaction.commit();
@@ -151,7 +151,8 @@ void accept_imported(Store& store, const Config& config,
     if (end <= stored.detector_state.baseline) continue;
     const WatchedSeries watched{stored, policy_for(config, key).threshold};
     for (const std::int64_t change : changes_up_to(store, watched, end)) {
-      if (change > stored.detector_state.baseline) accept_change(stored.detector_state, change);
+      if (change > stored.detector_state.baseline)
+        analysis::accept_change(stored.detector_state, change);
     }
     // The detector cannot yet locate a step in the last few points, but it must be accepted too.
     stored.detector_state.baseline = end;
@@ -271,4 +272,4 @@ std::vector<SuiteTrend> suite_trends(Store& store, const Config& config, std::in
   return trends;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -14,7 +14,7 @@
 #include "bot/store/series.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 struct WatchedSeries {
   StoredSeries stored;
@@ -35,7 +35,7 @@ std::vector<Point> detection_window(Store& store, const WatchedSeries& watched,
                                     std::int64_t position);
 
 // All points on the branch.
-SeriesHistory history_of(Store& store, const WatchedSeries& watched);
+analysis::SeriesHistory history_of(Store& store, const WatchedSeries& watched);
 
 // Accepts all changes up to `position` as past, so that the detector never raises them.
 void accept_history(Store& store, const Config& config, std::int64_t position);
@@ -75,4 +75,4 @@ struct SuiteTrend {
 std::vector<SuiteTrend> suite_trends(Store& store, const Config& config, std::int64_t from,
                                      std::size_t max_points = 2'000'000);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -1,6 +1,6 @@
 #include "bot/store/ledger.h"
 
-namespace perfsheriff::ledger {
+namespace perfsheriff::store::ledger {
 namespace {
 
 const char* const kIsBalance =
@@ -100,4 +100,4 @@ void rewind(Store& store, std::int64_t tip_position) {
   store.write("UPDATE ledger SET examined = 0 WHERE examined != 0");
 }
 
-}  // namespace perfsheriff::ledger
+}  // namespace perfsheriff::store::ledger

@@ -9,7 +9,7 @@
 #include "bot/model/ledger.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff::ledger {
+namespace perfsheriff::store::ledger {
 
 void add(Store& store, const LedgerEntry& entry);
 void save(Store& store, const LedgerEntry& entry);
@@ -35,4 +35,4 @@ void require_check(Store& store, Id case_id, std::int64_t position);
 // regressions of cases. Each case that had such an entry gets a fix check at the new tip.
 void rewind(Store& store, std::int64_t tip_position);
 
-}  // namespace perfsheriff::ledger
+}  // namespace perfsheriff::store::ledger

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 // Script N turns format version N - 1 into N. Never edit a released script: add the next one. Times
@@ -404,4 +404,4 @@ void migrate(Database& database, const fs::path& file) {
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -4,7 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 std::string plan_hash(const std::vector<SuiteCell>& cells) { return short_hash(encode(cells)); }
 
@@ -153,4 +153,4 @@ void add(Store& store, const PlacedVersion& placed) {
 
 }  // namespace versions
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -14,7 +14,7 @@
 #include "bot/model/task.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 // The outcome of measuring one nightly on one testbed.
 struct Night {
@@ -95,4 +95,4 @@ void add(Store& store, const PlacedVersion& placed);
 
 }  // namespace versions
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

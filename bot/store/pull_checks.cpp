@@ -3,7 +3,7 @@
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
-namespace perfsheriff::pull_checks {
+namespace perfsheriff::store::pull_checks {
 namespace {
 
 const char* const kSelect = R"sql(
@@ -84,4 +84,4 @@ void prune(Store& store, Time time) {
               {time});
 }
 
-}  // namespace perfsheriff::pull_checks
+}  // namespace perfsheriff::store::pull_checks

@@ -9,7 +9,7 @@
 #include "bot/model/pull_check.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff::pull_checks {
+namespace perfsheriff::store::pull_checks {
 
 // Sets the check's id.
 void add(Store& store, PullCheck& check);
@@ -30,4 +30,4 @@ std::optional<PullCheck> of_commit(Store& store, std::string_view head, PullChec
 // check, without the text of its comparison, or its head would be measured again.
 void prune(Store& store, Time time);
 
-}  // namespace perfsheriff::pull_checks
+}  // namespace perfsheriff::store::pull_checks

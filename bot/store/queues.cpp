@@ -12,7 +12,7 @@
 #include "core/base/files.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 // The `kind` column of the inbox, in the order of the alternatives of Event.
@@ -389,4 +389,4 @@ void postpone(Store& store, Id message, const Retry& retry) {
 
 }  // namespace outbox
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -17,7 +17,7 @@
 #include "bot/model/series.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace event {
 
@@ -238,4 +238,4 @@ void postpone(Store& store, Id message, const Retry& retry);
 
 }  // namespace outbox
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

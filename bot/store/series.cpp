@@ -11,7 +11,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace series {
 namespace {
@@ -248,4 +248,4 @@ std::vector<std::string> testbeds(Store& store) {
 
 }  // namespace browse
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

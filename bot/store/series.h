@@ -16,7 +16,7 @@
 #include "bot/model/task.h"
 #include "bot/store/store.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 struct StoredSeries {
   Id id = 0;
@@ -103,4 +103,4 @@ std::vector<std::string> testbeds(Store& store);
 
 }  // namespace browse
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

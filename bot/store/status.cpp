@@ -15,7 +15,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace status_entries {
 
@@ -186,4 +186,4 @@ StatusReport read_status_report(Store& store, const Config& config, Time now) {
   return status;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

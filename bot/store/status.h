@@ -17,7 +17,7 @@
 #include "bot/store/store.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 // When something last happened, with a text whose meaning depends on the name.
 struct StatusEntry {
@@ -148,4 +148,4 @@ struct StatusReport {
 
 StatusReport read_status_report(Store& store, const Config& config, Time now);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -12,7 +12,7 @@
 #include "core/base/log.h"
 #include "core/model/state_directory.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 fs::path prepare(const fs::path& state_dir) {
@@ -116,4 +116,4 @@ Failure read_failure(Row& row) {
   return {row.text(), kFailureCodes.at(static_cast<std::size_t>(row.count()))};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

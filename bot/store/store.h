@@ -13,8 +13,10 @@
 #include "core/base/error.h"
 
 namespace perfsheriff {
-
 struct Config;
+}
+
+namespace perfsheriff::store {
 
 class Store : public Database {
  public:
@@ -67,4 +69,4 @@ void accept_renaming(Store& store, const Config& config);
 // The error message for when it is a different branch.
 std::string renaming_refusal(Store& store, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -9,7 +9,7 @@
 #include "core/base/codec.h"
 #include "core/base/error.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace tasks {
 namespace {
@@ -399,4 +399,4 @@ std::size_t count(Store& store, const Filter& filter) {
 
 }  // namespace jobs
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -15,7 +15,7 @@
 #include "core/model/job.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 
 namespace tasks {
 
@@ -150,4 +150,4 @@ std::size_t count(Store& store, const Filter& filter);
 
 }  // namespace jobs
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

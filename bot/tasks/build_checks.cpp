@@ -13,7 +13,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 constexpr int kRoundsAfterARebuild = 3;
@@ -206,4 +206,4 @@ MetadataComparison compare_build_metadata(std::span<const FinishedJob> jobs, con
   return found;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

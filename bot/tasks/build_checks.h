@@ -18,7 +18,7 @@
 #include "bot/model/task.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 inline constexpr std::string_view kSameFilesRead =
     "Old and new ran the same code: the files that their runs read from the two builds are "
@@ -53,4 +53,4 @@ struct MetadataComparison {
 MetadataComparison compare_build_metadata(std::span<const FinishedJob> jobs, const Revision& before,
                                           const Revision& after);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -13,7 +13,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 constexpr std::size_t kMostCellsProfiled = 3;
@@ -203,7 +203,7 @@ class CodeExaminer {
   }
 
   LayoutTest measure_layouts() {
-    for (const int analysis : kLayoutAnalyses) {
+    for (const int analysis : analysis::kLayoutAnalyses) {
       while (layouts_ < analysis) {
         if (!can_afford(analysis - layouts_)) return summary(budget_reason());
         const std::string failure = add_layouts(std::min(kLayoutsInAJob, analysis - layouts_));
@@ -213,7 +213,8 @@ class CodeExaminer {
         auto& [sides, outcome] = series_[index];
         if (outcome != LayoutOutcome::Undecided) continue;
         const auto& [series, threshold, change] = request_.changes[index];
-        outcome = test_layouts(sides[0], sides[1], log_cost(series, 1 + change), threshold);
+        outcome =
+            analysis::test_layouts(sides[0], sides[1], log_cost(series, 1 + change), threshold);
       }
       if (deciding_series().outcome != LayoutOutcome::Undecided) return summary({});
     }
@@ -264,8 +265,8 @@ class CodeExaminer {
     if (layouts_ == 0) return test;
     const auto index = static_cast<std::size_t>(&deciding - series_.data());
     const bool inverted = request_.changes[index].series.better == Better::Higher;
-    const double difference =
-        mean_of_best_quarter(deciding.sides[1]) - mean_of_best_quarter(deciding.sides[0]);
+    const double difference = analysis::mean_of_best_quarter(deciding.sides[1]) -
+                              analysis::mean_of_best_quarter(deciding.sides[0]);
     const auto [best, worst] = std::ranges::minmax(deciding.sides[0]);
     test.change = std::expm1(inverted ? -difference : difference);
     test.spread = std::expm1(worst - best);
@@ -295,7 +296,7 @@ std::optional<Task> make_code_task(Task base, Revision before, Revision after,
   std::vector<SeriesThreshold> targets;
   for (const ObservedChange& one : changes) {
     // A benchmark that fails has no change, and one that reports zero has no logarithm.
-    if (!is_speed(one.series) || one.change == 0 || one.change <= -1) continue;
+    if (!analysis::is_speed(one.series) || one.change == 0 || one.change <= -1) continue;
     request.changes.push_back(one);
     targets.push_back({one.series, one.threshold});
   }
@@ -321,4 +322,4 @@ CodeFinding finding_from(const Task& code_task) {
   return finding;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

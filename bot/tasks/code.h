@@ -17,7 +17,7 @@
 
 #include "bot/model/task.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // The task that examines these changes, which are real and lead from `before` to `after`. It takes
 // its testbed, budget, owner and priority from `base`, and those of its cells that hold a change.
@@ -31,4 +31,4 @@ std::optional<Task> make_code_task(Task base, Revision before, Revision after,
 // the layout test that it was to run is Undecided.
 CodeFinding finding_from(const Task& code_task);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -26,7 +26,7 @@
 #include "core/base/error.h"
 #include "core/base/numbers.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 namespace {
 
@@ -35,16 +35,16 @@ namespace {
 // the threshold are more made.
 Comparison compare_build_times(TaskContext& context, const CompareRequest& request,
                                const SeriesThreshold& target, const Comparison& first) {
-  constexpr auto kMostPairs = static_cast<std::size_t>(kInterimAnalyses[2]);
+  constexpr auto kMostPairs = static_cast<std::size_t>(analysis::kInterimAnalyses[2]);
   if (!first.before || !first.after) return first;
-  Comparison row = compare_values(target, *first.before, *first.after);
+  Comparison row = analysis::compare_values(target, *first.before, *first.after);
   if (row.verdict == Verdict::Unchanged) return row;
 
   const std::vector<SuiteCell> cells = narrow_to(context.task().cells, {&target, 1});
   // Cells with the same recipe share these builds.
   const std::string label = "timing " + key_of({cells.at(0).recipe, request.before});
   std::deque<Measurement> times;
-  std::vector<MeasurementPair> pairs;
+  std::vector<analysis::MeasurementPair> pairs;
   for (const FinishedJob& finished : context.jobs()) {
     if (finished.label != label) continue;
     std::array<const Measurement*, 2> sides{};
@@ -54,8 +54,8 @@ Comparison compare_build_times(TaskContext& context, const CompareRequest& reque
           &times.emplace_back(Measurement{.value = build.made_in.count()});
     }
     pairs.push_back({sides[0], sides[1]});
-    if (std::ranges::count(kInterimAnalyses, std::ssize(pairs)) == 0) continue;
-    row = compare_rounds(target, pairs, 1);
+    if (std::ranges::count(analysis::kInterimAnalyses, std::ssize(pairs)) == 0) continue;
+    row = analysis::compare_rounds(target, pairs, 1);
     if (row.verdict != Verdict::Inconclusive || pairs.size() == kMostPairs) return row;
   }
   if (context.effort().time >= context.task().budget) {
@@ -78,14 +78,14 @@ Comparison compare_build_times(TaskContext& context, const CompareRequest& reque
 constexpr std::size_t kClearestFew = 5;
 // Once one of those has really changed, the question is answered, and the others get at most this
 // many rounds.
-constexpr int kRoundsToCheck = kInterimAnalyses[3];
-constexpr int kRoundsToProve = kInterimAnalyses[1];
-constexpr int kRoundsWithNoSuspicion = kInterimAnalyses[2];
+constexpr int kRoundsToCheck = analysis::kInterimAnalyses[3];
+constexpr int kRoundsToProve = analysis::kInterimAnalyses[1];
+constexpr int kRoundsWithNoSuspicion = analysis::kInterimAnalyses[2];
 
 struct RoundPlan {
   std::vector<SuiteCell> cells;  // Of one recipe.
   int rounds_so_far = 0;
-  int last_round = kInterimAnalyses.back();
+  int last_round = analysis::kInterimAnalyses.back();
   std::vector<SeriesThreshold> targets;
 };
 
@@ -157,7 +157,7 @@ std::optional<RoundPlan> plan_explanation(const TaskContext& context,
   if (auto plan = plan_rounds(context, tests, kRoundsToProve)) return plan;
   const auto cells = static_cast<std::size_t>(affordable_rounds(context) / kRoundsToProve);
   if (auto plan = plan_discovery(context, cells)) return plan;
-  return plan_rounds(context, tests, kInterimAnalyses.back());
+  return plan_rounds(context, tests, analysis::kInterimAnalyses.back());
 }
 
 std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequest& request,
@@ -165,7 +165,7 @@ std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequ
   if (request.filter.targets.empty()) {
     if (request.explains) return plan_explanation(context, tests);
     if (auto plan = plan_discovery(context, context.task().cells.size())) return plan;
-    return plan_rounds(context, tests, kInterimAnalyses.back());
+    return plan_rounds(context, tests, analysis::kInterimAnalyses.back());
   }
   // No nightly has flagged these series, so one that stays undecided is not worth many rounds.
   const auto& levels = request.nightly_levels;
@@ -176,14 +176,14 @@ std::optional<RoundPlan> plan_next(const TaskContext& context, const CompareRequ
   const std::span<const SequentialTest> clearest =
       tests.first(std::min({tests.size(), request.filter.targets.size(), kClearestFew}));
   if (machine_keeps_builds(context)) {
-    if (auto plan = plan_rounds(context, clearest, kInterimAnalyses.back())) return plan;
+    if (auto plan = plan_rounds(context, clearest, analysis::kInterimAnalyses.back())) return plan;
   }
   const bool answered = std::ranges::any_of(clearest, is_real);
-  return plan_rounds(context, tests, answered ? kRoundsToCheck : kInterimAnalyses.back());
+  return plan_rounds(context, tests, answered ? kRoundsToCheck : analysis::kInterimAnalyses.back());
 }
 
 int rounds_for(const TaskContext& context, const RoundPlan& plan) {
-  int next_analysis = *std::ranges::upper_bound(kInterimAnalyses, plan.rounds_so_far);
+  int next_analysis = *std::ranges::upper_bound(analysis::kInterimAnalyses, plan.rounds_so_far);
   // Where each job builds again, jobs are few and large.
   if (!machine_keeps_builds(context)) {
     next_analysis = next_analysis <= kRoundsToCheck ? kRoundsToCheck : plan.last_round;
@@ -285,7 +285,8 @@ std::optional<std::size_t> first_that_both_moved(const CompareRequest& request,
     const Comparison& row = answer.rows[index];
     const std::optional<double> once = request.nightly_levels.at(index);
     if (row.verdict == Verdict::Unchanged && once && row.before &&
-        passes(relative_move(*once, *row.before), request.filter.targets[index].threshold)) {
+        analysis::passes(analysis::relative_move(*once, *row.before),
+                         request.filter.targets[index].threshold)) {
       return index;
     }
   }
@@ -312,8 +313,8 @@ bool shows_a_difference(const CompareAnswer& answer, const Config& config) {
     if (row.verdict == Verdict::Failed) return row.status_before == Status::Ok;
     if (!row.before || !row.after || row.verdict == Verdict::Unchanged) return false;
     return row.verdict != Verdict::Inconclusive ||
-           passes(relative_move(*row.before, *row.after),
-                  threshold_in({}, config, row.series.key).value_or(config.threshold));
+           analysis::passes(analysis::relative_move(*row.before, *row.after),
+                            threshold_in({}, config, row.series.key).value_or(config.threshold));
   });
 }
 
@@ -360,4 +361,4 @@ CompareAnswer advance_task(TaskContext& context, const CompareRequest& request) 
                         LikeForLike(context, request, "compare", LikeForLike::Rule::Enforce));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -14,7 +14,7 @@
 #include "core/base/text.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 std::optional<double> unless_zero(auto value) {
@@ -71,7 +71,7 @@ class CellDeriver {
     }
   }
 
-  void derive(Store& store) {
+  void derive(store::Store& store) {
     find_opening_runs();
     if (!is<MeasureRequest>() && is_wanted(kGeomeanName, kTimeMetric)) choose_timings(store);
     for (const PlacedRun& placed : runs_) {
@@ -141,9 +141,9 @@ class CellDeriver {
     }
   }
 
-  Timings timings_in(const Run& run) const {
+  analysis::Timings timings_in(const Run& run) const {
     const bool takes_all = glob_match(filter_.tests, kGeomeanName);
-    TimingCollector collector;
+    analysis::TimingCollector collector;
     for (const Measurement& one : run.results.measurements) {
       const Series series = series_of(config_, task_.testbed, runs_.front().workload(), one);
       if (policy_for(config_, series.key).ignore) continue;
@@ -152,14 +152,14 @@ class CellDeriver {
     return collector.timings();
   }
 
-  void choose_timings(Store& store) {
+  void choose_timings(store::Store& store) {
     if (opening_runs_.empty()) return;
     timings_ = timings_in(*opening_runs_.begin()->second);
     for (const auto& [build, run] : opening_runs_) {
-      timings_ = shared_timings(timings_, timings_in(*run));
+      timings_ = analysis::shared_timings(timings_, timings_in(*run));
     }
-    if (timings_.size() < kMinGeomeanTimings) return timings_.clear();
-    level_ = geometric_mean(timings_);
+    if (timings_.size() < analysis::kMinGeomeanTimings) return timings_.clear();
+    level_ = analysis::geometric_mean(timings_);
     // A case compares these runs with the history, so they must be on the scale of its index.
     if (filter_.targets.empty()) return;
     constexpr std::int64_t kNewest = std::numeric_limits<std::int64_t>::max() - 1;
@@ -174,7 +174,8 @@ class CellDeriver {
     if (std::ranges::count(reported, kTailMetric, &Measurement::metric) > 0) return;
     for (const Measurement& one : reported) {
       if (one.samples.empty() || !is_wanted(one.name, kTailMetric)) continue;
-      if (std::optional<Measurement> tail = tail_of(one)) derived.push_back(*std::move(tail));
+      if (std::optional<Measurement> tail = analysis::tail_of(one))
+        derived.push_back(*std::move(tail));
     }
   }
 
@@ -200,7 +201,7 @@ class CellDeriver {
 
   void add_geomean(const Run& run, std::vector<Measurement>& derived) const {
     if (timings_.empty() || benchmarks_.contains(std::string(kGeomeanName))) return;
-    if (const std::optional<double> ratio = geomean_ratio(timings_, timings_in(run))) {
+    if (const std::optional<double> ratio = analysis::geomean_ratio(timings_, timings_in(run))) {
       derived.push_back({.name = std::string(kGeomeanName), .value = level_ * *ratio});
     }
   }
@@ -236,11 +237,11 @@ class CellDeriver {
           .after = median_of(ends.after)});
       const auto old_runs = std::ranges::minmax(ends.before);
       const auto new_runs = std::ranges::minmax(ends.after);
-      const double gap = std::max({0.0, relative_move(old_runs.max, new_runs.min),
-                                   -relative_move(old_runs.min, new_runs.max)});
+      const double gap = std::max({0.0, analysis::relative_move(old_runs.max, new_runs.min),
+                                   -analysis::relative_move(old_runs.min, new_runs.max)});
       const auto threshold = threshold_in(filter_, config_, row.series.key, row.before);
-      if (threshold && passes(gap, kLeastGeomeanShare * *threshold)) {
-        row.change = relative_move(*row.before, *row.after);
+      if (threshold && analysis::passes(gap, analysis::kLeastGeomeanShare * *threshold)) {
+        row.change = analysis::relative_move(*row.before, *row.after);
       }
     }
     return rows;
@@ -255,7 +256,8 @@ class CellDeriver {
     for (const Comparison& row : rows) {
       const SeriesKey& key = row.series.key;
       if (!row.change || !is_derived(key)) continue;
-      if (usage_of(key) || !seems_explained(row, *threshold_in(filter_, config_, key), rows)) {
+      if (usage_of(key) ||
+          !analysis::seems_explained(row, *threshold_in(filter_, config_, key), rows)) {
         moved.insert({key.name, key.metric});
       }
     }
@@ -302,8 +304,8 @@ class CellDeriver {
   const FinishedJob* opening_job_ = nullptr;
   std::map<std::size_t, const Run*> opening_runs_;  // By build.
   std::set<std::string> benchmarks_;                // Those that count.
-  Timings timings_;   // Of the first opening run. Empty if there is no geometric mean.
-  double level_ = 0;  // The geometric mean of that run.
+  analysis::Timings timings_;  // Of the first opening run. Empty if there is no geometric mean.
+  double level_ = 0;           // The geometric mean of that run.
 };
 
 // Null for a task that compares no series.
@@ -315,12 +317,12 @@ const SeriesFilter* filter_of(const Request& request) {
 }
 
 // The benchmarks that have a value at the nightly at `position`, with their selectors.
-std::map<std::string, std::string> benchmarks_at(Store& store, const CellKey& cell,
+std::map<std::string, std::string> benchmarks_at(store::Store& store, const CellKey& cell,
                                                  std::int64_t position) {
   std::map<std::string, std::string> selectors;
-  for (const auto& [id, series, state] : series::in_cell(store, cell)) {
+  for (const auto& [id, series, state] : store::series::in_cell(store, cell)) {
     if (is_derived(series.key)) continue;
-    const std::vector<Point> points = series::points(store, id, {position, position});
+    const std::vector<Point> points = store::series::points(store, id, {position, position});
     if (!points.empty() && points.back().value) selectors[series.key.name] = series.selector;
   }
   return selectors;
@@ -328,7 +330,7 @@ std::map<std::string, std::string> benchmarks_at(Store& store, const CellKey& ce
 
 }  // namespace
 
-void add_derived_series(Store& store, const Config& config, const Task& task,
+void add_derived_series(store::Store& store, const Config& config, const Task& task,
                         std::vector<FinishedJob>& evidence) {
   const SeriesFilter* filter = filter_of(task.request);
   if (filter == nullptr) return;
@@ -344,7 +346,8 @@ void add_derived_series(Store& store, const Config& config, const Task& task,
     CellDeriver(config, task, *filter, std::move(runs)).derive(store);
 }
 
-void bisect_on_shared_benchmarks(Store& store, Task& task, std::int64_t good, std::int64_t bad) {
+void bisect_on_shared_benchmarks(store::Store& store, Task& task, std::int64_t good,
+                                 std::int64_t bad) {
   const auto* request = std::get_if<BisectRequest>(&task.request);
   if (request == nullptr || request->filter.targets.empty()) return;
   for (SuiteCell& cell : task.cells) {
@@ -366,7 +369,7 @@ void bisect_on_shared_benchmarks(Store& store, Task& task, std::int64_t good, st
 std::set<std::string> benchmarks_in(const Results& results) {
   std::set<std::string> names;
   for (const Measurement& one : results.measurements) {
-    if (status_of(&one) == Status::Ok &&
+    if (analysis::status_of(&one) == Status::Ok &&
         series_kind(one.name, one.metric) == SeriesKind::Reported) {
       names.insert(one.name);
     }
@@ -374,31 +377,33 @@ std::set<std::string> benchmarks_in(const Results& results) {
   return names;
 }
 
-std::optional<double> geomean_index(Store& store, const CellKey& cell, std::int64_t position,
-                                    const Timings& timings) {
-  const std::optional<StoredSeries> stored = series::find(store, geomean_series(cell).key);
+std::optional<double> geomean_index(store::Store& store, const CellKey& cell, std::int64_t position,
+                                    const analysis::Timings& timings) {
+  const std::optional<store::StoredSeries> stored =
+      store::series::find(store, analysis::geomean_series(cell).key);
   if (!stored) return std::nullopt;
   // A few points, since the nearest may have no value.
   constexpr std::size_t kPointsRead = 8;
   std::vector<Point> near =
-      series::points(store, stored->id, {.to = position - 1, .count = kPointsRead});
+      store::series::points(store, stored->id, {.to = position - 1, .count = kPointsRead});
   std::ranges::reverse(near);
-  std::ranges::copy(series::points(store, stored->id,
-                                   {.from = position + 1, .count = kPointsRead, .earliest = true}),
-                    std::back_inserter(near));
+  std::ranges::copy(
+      store::series::points(store, stored->id,
+                            {.from = position + 1, .count = kPointsRead, .earliest = true}),
+      std::back_inserter(near));
   const auto link =
       std::ranges::find_if(near, [](const Point& one) { return one.value.has_value(); });
   if (link == near.end()) return std::nullopt;
 
-  TimingCollector linked;
-  for (Reading& reading : series::readings_before(store, cell, link->position + 1)) {
+  analysis::TimingCollector linked;
+  for (Reading& reading : store::series::readings_before(store, cell, link->position + 1)) {
     // These readings have no direction. Only those that are among `timings` count anyway.
     reading.series.better = reading.series.unit == kSeconds ? Better::Lower : Better::Higher;
     if (timings.contains({reading.series.key.name, reading.series.key.metric})) {
       linked.add(reading.series, reading.value);
     }
   }
-  return *link->value * geomean_ratio(linked.timings(), timings).value_or(1);
+  return *link->value * analysis::geomean_ratio(linked.timings(), timings).value_or(1);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

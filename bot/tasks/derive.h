@@ -19,21 +19,22 @@
 #include "bot/store/store.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // Call it once the names are unified (renames.h).
-void add_derived_series(Store& store, const Config& config, const Task& task,
+void add_derived_series(store::Store& store, const Config& config, const Task& task,
                         std::vector<FinishedJob>& evidence);
 
 // If the task bisects only usages in a cell, and the nightlies at these two positions ran different
 // benchmarks there, filters that cell to the benchmarks that both ran.
-void bisect_on_shared_benchmarks(Store& store, Task& task, std::int64_t good, std::int64_t bad);
+void bisect_on_shared_benchmarks(store::Store& store, Task& task, std::int64_t good,
+                                 std::int64_t bad);
 
 // The value that a cell's stored geometric mean has for these timings: that of the nearest nightly
 // before `position`, or else after it, times the ratio of the timings that both have. Unset if the
 // series has no value yet.
-std::optional<double> geomean_index(Store& store, const CellKey& cell, std::int64_t position,
-                                    const Timings& timings);
+std::optional<double> geomean_index(store::Store& store, const CellKey& cell, std::int64_t position,
+                                    const analysis::Timings& timings);
 
 // The benchmarks that gave a valid value.
 std::set<std::string> benchmarks_in(const Results& results);
@@ -45,4 +46,4 @@ inline bool ignores_filter(std::size_t unrequested) {
   return unrequested >= kMany;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -12,7 +12,7 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 // Nobody at a terminal wants to wait longer for an outage to end.
@@ -22,7 +22,7 @@ bool is_long(const Task& task) { return std::holds_alternative<BisectRequest>(ta
 
 void read_evidence(const EventContext& context, const Task& task, ReplayCache& cache) {
   const auto add_jobs = [&](Id of_task, std::size_t known) {
-    for (auto& [label, job, result] : jobs::finished_for(context.store, of_task, known)) {
+    for (auto& [label, job, result] : store::jobs::finished_for(context.store, of_task, known)) {
       cache.jobs.push_back({std::move(label), std::move(job), std::move(result)});
       if (!is_long(task)) continue;
       for (const Run& run : cache.jobs.back().result.runs) {
@@ -53,10 +53,10 @@ void note_same_code(const EventContext& context, const Task& task) {
                            : comparison == nullptr || !comparison->same_code) {
     return;
   }
-  alerts::record(context.store,
-                 {Alert::Kind::Configuration, context.now,
-                  fmt::format("{}: {}", label_of(task.request),
-                              bisection != nullptr ? kSameFilesRead : kSharedInstallation)});
+  store::alerts::record(context.store,
+                        {store::Alert::Kind::Configuration, context.now,
+                         fmt::format("{}: {}", label_of(task.request),
+                                     bisection != nullptr ? kSameFilesRead : kSharedInstallation)});
 }
 
 std::optional<Answer> advance(TaskContext& task_context) {
@@ -71,28 +71,32 @@ std::optional<Answer> advance(TaskContext& task_context) {
 
 void store_needs(const EventContext& context, const Task& task, const TaskContext::Needs& needs) {
   // Nobody at a terminal wants to wait for hours until a remote is back.
-  const auto retry_policy = task.owner.kind == Owner::Kind::Terminal ? lookups::RetryPolicy::Short
-                                                                     : lookups::RetryPolicy::Long;
-  for (const Lookup& lookup : needs.lookups) lookups::add(context.store, lookup, retry_policy);
+  const auto retry_policy = task.owner.kind == Owner::Kind::Terminal
+                                ? store::lookups::RetryPolicy::Short
+                                : store::lookups::RetryPolicy::Long;
+  for (const Lookup& lookup : needs.lookups)
+    store::lookups::add(context.store, lookup, retry_policy);
   const auto& [wait, reason] = needs.job_delay;
   if (needs.job) {
-    jobs::add(context.store, task.id, needs.job_label, *needs.job,
-              {.not_before = wait > 0s ? context.now + wait : Time(), .failure = reason});
+    store::jobs::add(context.store, task.id, needs.job_label, *needs.job,
+                     {.not_before = wait > 0s ? context.now + wait : Time(), .failure = reason});
   }
   if (task.owner.kind == Owner::Kind::Terminal && wait > kLongestWaitAtATerminal) {
-    tasks::pause(context.store, task.id);
+    store::tasks::pause(context.store, task.id);
   }
-  if (needs.found.size() > task.found.size()) tasks::set_found(context.store, task.id, needs.found);
+  if (needs.found.size() > task.found.size())
+    store::tasks::set_found(context.store, task.id, needs.found);
   if (needs.progress.empty() || needs.progress == task.progress) return;
-  tasks::set_progress(context.store, task.id, needs.progress);
+  store::tasks::set_progress(context.store, task.id, needs.progress);
   if (task.owner.kind != Owner::Kind::Terminal) {
     log::info("{}: {}", label_of(task.request), needs.progress);
   }
 }
 
 void replay_and_store(const EventContext& context, Task task, ReplayCache& cache) {
-  if (task.state != TaskState::Active || jobs::any_unfinished(context.store, task.id)) return;
-  std::vector<Lookup> asked = lookups::owned_by(context.store, {Owner::Kind::Task, task.id});
+  if (task.state != TaskState::Active || store::jobs::any_unfinished(context.store, task.id))
+    return;
+  std::vector<Lookup> asked = store::lookups::owned_by(context.store, {Owner::Kind::Task, task.id});
   if (!std::ranges::all_of(asked, &Lookup::settled)) return;
 
   read_evidence(context, task, cache);
@@ -113,25 +117,26 @@ void replay_and_store(const EventContext& context, Task task, ReplayCache& cache
     store_needs(context, task, task_context.needs());
   } else {
     if (task.answer) note_same_code(context, task);
-    tasks::end(context.store, task);
+    store::tasks::end(context.store, task);
     cache = {};
   }
 }
 
 }  // namespace
 
-std::string await_lookup(Store& store, const Lookup& wanted, lookups::RetryPolicy policy) {
-  const std::vector<Lookup> asked = lookups::owned_by(store, wanted.owner);
+std::string await_lookup(store::Store& store, const Lookup& wanted,
+                         store::lookups::RetryPolicy policy) {
+  const std::vector<Lookup> asked = store::lookups::owned_by(store, wanted.owner);
   if (const std::string* answer = find_answer(asked, wanted)) return *answer;
-  lookups::add(store, wanted, policy);
+  store::lookups::add(store, wanted, policy);
   throw Waiting{};
 }
 
 void replay_task(const EventContext& context, Id id, ReplayCache& cache) {
-  Task task = tasks::get(context.store, id);
+  Task task = store::tasks::get(context.store, id);
   ReplayCache for_one_replay;
   ReplayCache& own = is_long(task) ? cache : for_one_replay;
   replay_and_store(context, std::move(task), own);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

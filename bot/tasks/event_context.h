@@ -8,20 +8,21 @@
 #include "bot/store/store.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // What an event handler works with. A handler does no I/O except through the store, and all its
 // writes form one transaction. The first write locks the store, so read and analyse first, and
 // write last.
 struct EventContext {
-  Store& store;
+  store::Store& store;
   const Config& config;
   Time now;
 };
 
 // Queues the lookup, unless its owner has asked it before. Throws Waiting until the answer has
 // arrived, and the lookup's Error if it has failed permanently.
-std::string await_lookup(Store& store, const Lookup& wanted, lookups::RetryPolicy policy);
+std::string await_lookup(store::Store& store, const Lookup& wanted,
+                         store::lookups::RetryPolicy policy);
 
 // What the last replay of a bisection has read and computed. A long search is replayed hundreds of
 // times, and would otherwise repeat that work for all earlier jobs each time.
@@ -38,4 +39,4 @@ struct ReplayCache {
 // Replays a task with all its evidence, and stores its answer or its requests.
 void replay_task(const EventContext& context, Id id, ReplayCache& cache);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

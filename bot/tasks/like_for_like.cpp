@@ -9,7 +9,7 @@
 #include "bot/tasks/suite_cells.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 constexpr const char* kCatchUp = ", catching up";
@@ -139,4 +139,4 @@ void LikeForLike::run(TaskContext& context, std::span<const SuiteCell> cells, in
   context.run(label_, std::move(job));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -16,7 +16,7 @@
 
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 class LikeForLike {
  public:
@@ -64,4 +64,4 @@ class LikeForLike {
   std::vector<std::string> warnings_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

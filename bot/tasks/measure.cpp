@@ -13,7 +13,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 // The cells in groups that can share a job, because they have the same recipe and number of runs.
@@ -204,4 +204,4 @@ MeasureAnswer advance_task(TaskContext& context, const MeasureRequest& request) 
   return answer;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -12,7 +12,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 constexpr std::size_t kMaxCells = 3;
@@ -69,7 +69,7 @@ struct CellProfiles {
   }
 
   bool suffices() const {
-    return std::min(std::ssize(runs[0]), std::ssize(runs[1])) >= kFewestProfiles;
+    return std::min(std::ssize(runs[0]), std::ssize(runs[1])) >= analysis::kFewestProfiles;
   }
 };
 
@@ -86,7 +86,7 @@ int rounds_wanted(const TaskContext& context, const CellProfiles& profiles) {
   const int wanted = *std::ranges::upper_bound(kRounds, profiles.rounds) - profiles.rounds;
   const double affordable = left / std::max<Duration>(profiles.spent, 1ms) * profiles.rounds;
   const int rounds = static_cast<int>(std::clamp<double>(affordable, 0, wanted));
-  return profiles.rounds + rounds < kFewestProfiles ? 0 : rounds;
+  return profiles.rounds + rounds < analysis::kFewestProfiles ? 0 : rounds;
 }
 
 // In a Python program, a function of the interpreter explains little. More rounds may yet single
@@ -103,13 +103,13 @@ ProfileDifference difference_of(const TaskContext& context, const Workload& work
                                 const CellProfiles& profiles) {
   ProfileDifference difference;
   if (profiles.suffices()) {
-    difference = compare_profiles(profiles.runs[0], profiles.runs[1]);
+    difference = analysis::compare_profiles(profiles.runs[0], profiles.runs[1]);
   } else if (!profiles.failure.empty()) {
     difference.failure = profiles.failure;
   } else {
     difference.failure =
         fmt::format("the budget of {} does not pay for {}", format_duration(context.task().budget),
-                    pluralize(kFewestProfiles, "round"));
+                    pluralize(analysis::kFewestProfiles, "round"));
   }
   difference.suite = workload.suite;
   difference.cell = workload.cell;
@@ -150,4 +150,4 @@ ProfileAnswer advance_task(TaskContext& context, const ProfileRequest& request) 
   context.run("profile", std::move(job));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -11,7 +11,7 @@
 #include "core/formats/document.h"
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 // The new names of benchmarks, by their old name and metric.
@@ -32,9 +32,9 @@ Measurement as_measurement(const Reading& reading) {
           .identity = key.aliases.identity};
 }
 
-KnownNames names_of_series(const std::vector<StoredSeries>& stored) {
-  KnownNames known;
-  for (const StoredSeries& one : stored) {
+analysis::KnownNames names_of_series(const std::vector<store::StoredSeries>& stored) {
+  analysis::KnownNames known;
+  for (const store::StoredSeries& one : stored) {
     known.add(one.series.key.name, one.series.key.aliases.identity, one.series.selector);
   }
   return known;
@@ -75,11 +75,11 @@ void give_new_names(std::vector<Measurement>& reported, const NewNames& new_name
 }
 
 // The likely renames, except for benchmarks that have a `renamed_from` rule.
-std::vector<Rename> unruled_renames(const Config& config, const CellKey& cell,
-                                    std::span<const Measurement> before,
-                                    std::span<const Measurement> after) {
-  std::vector<Rename> renames = likely_renames(before, after);
-  std::erase_if(renames, [&](const Rename& rename) {
+std::vector<analysis::Rename> unruled_renames(const Config& config, const CellKey& cell,
+                                              std::span<const Measurement> before,
+                                              std::span<const Measurement> after) {
+  std::vector<analysis::Rename> renames = analysis::likely_renames(before, after);
+  std::erase_if(renames, [&](const analysis::Rename& rename) {
     const Measurement& one = *std::ranges::find(after, rename.to, &Measurement::name);
     return policy_for(config, key_in(cell, one)).renamed_from.has_value();
   });
@@ -87,13 +87,14 @@ std::vector<Rename> unruled_renames(const Config& config, const CellKey& cell,
 }
 
 // A new parameter may have changed the work, so a comparison leaves that rename to a rule.
-bool changes_parameters(const Rename& rename) {
+bool changes_parameters(const analysis::Rename& rename) {
   return std::ranges::count(rename.from, '=') != std::ranges::count(rename.to, '=');
 }
 
-NewNames new_names_of(const std::vector<Rename>& renames, std::span<const Measurement> before) {
+NewNames new_names_of(const std::vector<analysis::Rename>& renames,
+                      std::span<const Measurement> before) {
   std::map<std::string_view, std::string_view> by_old_name;
-  for (const Rename& rename : renames) {
+  for (const analysis::Rename& rename : renames) {
     if (!changes_parameters(rename)) by_old_name[rename.from] = rename.to;
   }
   NewNames new_names;
@@ -128,14 +129,14 @@ void add_runs(CellRuns& cell, FinishedJob& finished, std::size_t workload) {
 }
 
 void follow_known_renames(const Config& config, const CellKey& place,
-                          const std::vector<StoredSeries>& stored, const CellRuns& cell) {
+                          const std::vector<store::StoredSeries>& stored, const CellRuns& cell) {
   const auto by_rule = [](const Rule& rule) { return rule.renamed_from.has_value(); };
-  const auto linked = [](const StoredSeries& one) {
+  const auto linked = [](const store::StoredSeries& one) {
     return !one.series.key.aliases.renamed_from.empty();
   };
   if (std::ranges::none_of(config.rules, by_rule) && std::ranges::none_of(stored, linked)) return;
   std::set<SeriesKey> all;
-  for (const StoredSeries& one : stored) all.insert(one.series.key);
+  for (const store::StoredSeries& one : stored) all.insert(one.series.key);
   std::set<SeriesKey> current;
   std::set<std::string> metrics;
   for (const Run* run : cell.runs) {
@@ -191,15 +192,17 @@ std::vector<std::string> setting_warnings(const Results& before, const Results& 
   std::vector<std::string> warnings;
   warnings.reserve(examples.size());
   for (const auto& [change, name] : examples) {
-    warnings.push_back(
-        fmt::format("{} was run with other settings: {} in the old file, {} in the new",
-                    quote(name), quote(change.first), quote(change.second)));
+    warnings.push_back(fmt::format(
+        "{} was run with other settings: {} in the old file, {} in the new", formats::quote(name),
+        formats::quote(change.first), formats::quote(change.second)));
   }
   return warnings;
 }
 
-std::string rename_warning(const Rename& rename, const Results& before, const Results& after) {
-  const std::string names = fmt::format("{} as {}", quote(rename.from), quote(rename.to));
+std::string rename_warning(const analysis::Rename& rename, const Results& before,
+                           const Results& after) {
+  const std::string names =
+      fmt::format("{} as {}", formats::quote(rename.from), formats::quote(rename.to));
   if (!changes_parameters(rename)) return fmt::format("comparing {}, a likely rename", names);
   const Measurement& old_one =
       *std::ranges::find(before.measurements, rename.from, &Measurement::name);
@@ -214,7 +217,7 @@ std::string rename_warning(const Rename& rename, const Results& before, const Re
       "{} is likely renamed to {}{}, but its parameters differ. A rule with renamed_from gives it "
       "a "
       "verdict",
-      quote(rename.from), quote(rename.to), change);
+      formats::quote(rename.from), formats::quote(rename.to), change);
 }
 
 void add_first_few(std::vector<std::string>& warnings, std::vector<std::string> more) {
@@ -241,45 +244,46 @@ void pair_lone_metrics(Results& before, const Results& after) {
   }
 }
 
-bool is_measured_after(Store& store, const StoredSeries& stored, std::int64_t position) {
-  const std::vector<Point> later = series::points(store, stored.id, {.from = position + 1});
+bool is_measured_after(store::Store& store, const store::StoredSeries& stored,
+                       std::int64_t position) {
+  const std::vector<Point> later = store::series::points(store, stored.id, {.from = position + 1});
   return std::ranges::any_of(later,
                              [](const Point& point) { return point.status != Status::Skipped; });
 }
 
-void record_cell_renames(Store& store, const Config& config, const Nightly& nightly,
+void record_cell_renames(store::Store& store, const Config& config, const Nightly& nightly,
                          const CellKey& cell, const std::vector<Measurement>& tonight) {
-  const std::vector<StoredSeries> stored = series::in_cell(store, cell);
-  std::multimap<std::string_view, const StoredSeries*> by_name;
-  for (const StoredSeries& one : stored) by_name.emplace(one.series.key.name, &one);
+  const std::vector<store::StoredSeries> stored = store::series::in_cell(store, cell);
+  std::multimap<std::string_view, const store::StoredSeries*> by_name;
+  for (const store::StoredSeries& one : stored) by_name.emplace(one.series.key.name, &one);
   std::set<std::string_view> reported;
   for (const Measurement& one : tonight) reported.insert(one.name);
   // If an old name is reported again, the benchmark was not renamed after all, unless this is an
   // earlier build.
-  for (const StoredSeries& one : stored) {
+  for (const store::StoredSeries& one : stored) {
     if (reported.contains(one.series.key.aliases.renamed_from) &&
         !is_measured_after(store, one, nightly.position)) {
-      series::set_renamed_from(store, one.id, "");
+      store::series::set_renamed_from(store, one.id, "");
     }
   }
 
   std::vector<Measurement> previous;
-  for (const Reading& reading : series::readings_before(store, cell, nightly.position)) {
+  for (const Reading& reading : store::series::readings_before(store, cell, nightly.position)) {
     if (!is_derived(reading.series.key)) previous.push_back(as_measurement(reading));
   }
-  for (const Rename& rename : unruled_renames(config, cell, previous, tonight)) {
+  for (const analysis::Rename& rename : unruled_renames(config, cell, previous, tonight)) {
     if (is_measured_after(store, *by_name.find(rename.from)->second, nightly.position)) continue;
     log::info("nightly {}: taking {} for a new name of {}", label_of(nightly.revision),
-              quote(rename.to), quote(rename.from));
+              formats::quote(rename.to), formats::quote(rename.from));
     for (auto [at, end] = by_name.equal_range(rename.to); at != end; ++at) {
-      series::set_renamed_from(store, at->second->id, rename.from);
+      store::series::set_renamed_from(store, at->second->id, rename.from);
     }
   }
 }
 
 }  // namespace
 
-void unify_names(Store& store, const Config& config, const Task& task,
+void unify_names(store::Store& store, const Config& config, const Task& task,
                  std::vector<FinishedJob>& evidence) {
   std::map<CellKey, CellRuns> cells;
   for (FinishedJob& finished : evidence) {
@@ -289,8 +293,8 @@ void unify_names(Store& store, const Config& config, const Task& task,
     }
   }
   for (const auto& [place, cell] : cells) {
-    const std::vector<StoredSeries> stored = series::in_cell(store, place);
-    KnownNames known = names_of_series(stored);
+    const std::vector<store::StoredSeries> stored = store::series::in_cell(store, place);
+    analysis::KnownNames known = names_of_series(stored);
     for (Run* run : cell.runs) known.apply(run->results.measurements);
     follow_known_renames(config, place, stored, cell);
 
@@ -309,11 +313,12 @@ std::vector<std::string> pair_results(const Config& config, const std::string& s
                                       Results& before, Results& after) {
   std::vector<std::string> warnings;
   for (const auto& [name, old_value, new_value] :
-       differing_settings(before.environment, after.environment)) {
+       analysis::differing_settings(before.environment, after.environment)) {
     warnings.push_back(fmt::format("the files differ in {}: {} in the old one, {} in the new",
-                                   printable(name), quote(old_value), quote(new_value)));
+                                   printable(name), formats::quote(old_value),
+                                   formats::quote(new_value)));
   }
-  KnownNames known;
+  analysis::KnownNames known;
   known.apply(before.measurements);
   known.apply(after.measurements);
   add_first_few(warnings, setting_warnings(before, after));
@@ -328,11 +333,12 @@ std::vector<std::string> pair_results(const Config& config, const std::string& s
   }
   give_new_names(before.measurements, new_names_for(config, new_keys, old_keys));
 
-  const std::vector<Rename> renames =
+  const std::vector<analysis::Rename> renames =
       unruled_renames(config, cell, before.measurements, after.measurements);
   std::vector<std::string> renamed;
   renamed.reserve(renames.size());
-  for (const Rename& rename : renames) renamed.push_back(rename_warning(rename, before, after));
+  for (const analysis::Rename& rename : renames)
+    renamed.push_back(rename_warning(rename, before, after));
   add_first_few(warnings, std::move(renamed));
   give_new_names(before.measurements, new_names_of(renames, before.measurements));
   pair_lone_metrics(before, after);
@@ -344,7 +350,7 @@ void StoredNames::apply(std::vector<Reading>& readings) {
   for (Reading& reading : readings) by_cell[reading.series.key.cell_key()].push_back(&reading);
   for (const auto& [cell, own] : by_cell) {
     const auto [known, added] = cells_.try_emplace(cell);
-    if (added) known->second = names_of_series(series::in_cell(store_, cell));
+    if (added) known->second = names_of_series(store::series::in_cell(store_, cell));
     std::vector<Measurement> named;
     named.reserve(own.size());
     for (const Reading* reading : own) named.push_back(as_measurement(*reading));
@@ -358,7 +364,7 @@ void StoredNames::apply(std::vector<Reading>& readings) {
   }
 }
 
-void record_renames(Store& store, const Config& config, const Nightly& nightly,
+void record_renames(store::Store& store, const Config& config, const Nightly& nightly,
                     std::span<const Reading> readings, std::span<const CellFailure> failures) {
   std::map<CellKey, std::vector<Measurement>> by_cell;
   for (const Reading& reading : readings) {
@@ -374,4 +380,4 @@ void record_renames(Store& store, const Config& config, const Nightly& nightly,
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -13,10 +13,10 @@
 #include "bot/store/store.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // Unifies the names in a task's jobs. A benchmark that has a series gets the name of that series.
-void unify_names(Store& store, const Config& config, const Task& task,
+void unify_names(store::Store& store, const Config& config, const Task& task,
                  std::vector<FinishedJob>& evidence);
 
 // Unifies the names in two result files. Returns warnings about renames, and about devices and
@@ -27,20 +27,20 @@ std::vector<std::string> pair_results(const Config& config, const std::string& s
 // Gives imported results the names of their stored series.
 class StoredNames {
  public:
-  explicit StoredNames(Store& store) : store_(store) {}
+  explicit StoredNames(store::Store& store) : store_(store) {}
 
   // Takes the readings of one commit.
   void apply(std::vector<Reading>& readings);
 
  private:
-  Store& store_;
-  std::map<CellKey, KnownNames> cells_;
+  store::Store& store_;
+  std::map<CellKey, analysis::KnownNames> cells_;
 };
 
 // Links the series that appeared in a nightly to similar ones that vanished, so that their history
 // continues. Call it once the nightly's readings are stored. In a suite that failed, nothing counts
 // as vanished.
-void record_renames(Store& store, const Config& config, const Nightly& nightly,
+void record_renames(store::Store& store, const Config& config, const Nightly& nightly,
                     std::span<const Reading> readings, std::span<const CellFailure> failures);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -16,13 +16,13 @@
 #include "bot/tasks/derive.h"
 #include "bot/tasks/suite_cells.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 using Role = SequentialTest::Role;
 
 // An optional series that is not proven by then is dropped.
-constexpr int kMostOptionalRounds = kInterimAnalyses[3];
+constexpr int kMostOptionalRounds = analysis::kInterimAnalyses[3];
 
 // One run's measurements, by name and metric.
 class RunIndex {
@@ -53,11 +53,11 @@ bool looks_changed(const SequentialTest& test) {
   constexpr double kNearlyAll = 0.8;
   const double threshold = test.target.threshold;
   const double change = test.row.change.value_or(0);
-  const auto agrees = [&](const MeasurementPair& round) {
-    const double move = relative_move(*round.before->value, *round.after->value);
-    return move * change > 0 && passes(move, threshold / 2);
+  const auto agrees = [&](const analysis::MeasurementPair& round) {
+    const double move = analysis::relative_move(*round.before->value, *round.after->value);
+    return move * change > 0 && analysis::passes(move, threshold / 2);
   };
-  return passes(change, kLeastGeomeanShare * threshold) &&
+  return analysis::passes(change, analysis::kLeastGeomeanShare * threshold) &&
          static_cast<double>(std::ranges::count_if(test.rounds, agrees)) >=
              kNearlyAll * static_cast<double>(test.rounds.size());
 }
@@ -96,7 +96,7 @@ SequentialTests::SequentialTests(const TaskContext& context, const CompareReques
 
 void SequentialTests::add_target(SeriesThreshold target, Role role) {
   if (!places_.try_emplace(target.series.key, tests_.size()).second) return;
-  Comparison row = compare_rounds(target, {}, 1);
+  Comparison row = analysis::compare_rounds(target, {}, 1);
   tests_.push_back({.target = std::move(target), .role = role, .row = std::move(row)});
   if (role == Role::Required) ++required_count_;
 }
@@ -209,7 +209,8 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
   // On an ephemeral testbed the estimate also corrects the history, so it must be a good one.
   const bool early =
       !request_.nightly_levels.empty() && !is_ephemeral(context_.config(), context_.task().testbed);
-  const UnchangedRule rule = early ? UnchangedRule::StopEarly : UnchangedRule::WithinThreshold;
+  const analysis::UnchangedRule rule =
+      early ? analysis::UnchangedRule::StopEarly : analysis::UnchangedRule::WithinThreshold;
   const Workload& cell = finished.job.workloads[workload];
   for (SequentialTest& test : tests_) {
     const SeriesKey& key = test.target.series.key;
@@ -228,13 +229,13 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
       // derived series neither fails nor vanishes, so only its values count.
       const bool both_mention = reports[0]->mentions(key) && reports[1]->mentions(key);
       if ((!wanted || derived) && !both_mention) continue;
-      const MeasurementPair pair{reports[0]->on(key), reports[1]->on(key)};
+      const analysis::MeasurementPair pair{reports[0]->on(key), reports[1]->on(key)};
       if (!derived || (pair.before->value && pair.after->value)) test.rounds.push_back(pair);
     }
     if (test.rounds.size() > known) {
       // Each optional series gets as small a share of the error rate as a required one.
-      test.row =
-          compare_rounds(test.target, test.rounds, std::max<std::size_t>(required_count_, 1), rule);
+      test.row = analysis::compare_rounds(test.target, test.rounds,
+                                          std::max<std::size_t>(required_count_, 1), rule);
     }
     // A series that a job did not deliver is settled too, or it would be requested for ever.
     const bool undelivered = wanted && test.rounds.size() == known;
@@ -243,7 +244,7 @@ void SequentialTests::take_rounds(const FinishedJob& finished, std::size_t workl
       test.row.reason = "the two builds did not complete the same benchmarks";
     }
     test.settled = test.row.verdict != Verdict::Inconclusive ||
-                   test.row.rounds >= kInterimAnalyses.back() || undelivered;
+                   test.row.rounds >= analysis::kInterimAnalyses.back() || undelivered;
   }
 }
 
@@ -251,7 +252,7 @@ void SequentialTests::decide_who_wants_rounds() {
   std::vector<Comparison> suspects;  // Only those that look changed keep their `change`.
   for (const SequentialTest& test : tests_) {
     Comparison& row = suspects.emplace_back(test.row);
-    if (!passes(row.change.value_or(0), test.target.threshold)) row.change.reset();
+    if (!analysis::passes(row.change.value_or(0), test.target.threshold)) row.change.reset();
   }
   for (SequentialTest& test : tests_) {
     if (test.settled || test.role == Role::Incidental) continue;
@@ -259,9 +260,10 @@ void SequentialTests::decide_who_wants_rounds() {
                         (test.row.rounds < kMostOptionalRounds && looks_changed(test));
     const SeriesKey& key = test.target.series.key;
     if (test.wants_rounds && request_.filter.targets.empty() && is_derived(key) && !usage_of(key)) {
-      const bool is_past =
-          passes(test.row.change.value_or(0), kLeastGeomeanShare * test.target.threshold);
-      test.wants_rounds = !is_past || !seems_explained(test.row, test.target.threshold, suspects);
+      const bool is_past = analysis::passes(test.row.change.value_or(0),
+                                            analysis::kLeastGeomeanShare * test.target.threshold);
+      test.wants_rounds =
+          !is_past || !analysis::seems_explained(test.row, test.target.threshold, suspects);
     }
   }
 }
@@ -276,9 +278,9 @@ std::vector<const SequentialTest*> SequentialTests::shown() const {
     if (request_.filter.targets.empty() && is_derived(key)) {
       // An explanation gives the instructions beside the time, whether or not they changed.
       const bool informs = usage_of(key) == Usage::Instructions && test.row.change;
-      if (test.role == Role::Optional && !has_moved(test.row) && !informs) continue;
+      if (test.role == Role::Optional && !analysis::has_moved(test.row) && !informs) continue;
       if (!usage_of(key) && test.row.verdict != Verdict::Unchanged &&
-          is_explained(test.row, test.target.threshold, rows)) {
+          analysis::is_explained(test.row, test.target.threshold, rows)) {
         continue;
       }
     }
@@ -312,4 +314,4 @@ std::vector<WantedTest> SequentialTests::shared_benchmarks(const Workload& cell)
   return {};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -10,7 +10,7 @@
 #include "bot/analysis/compare.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // The sequential test of one series.
 struct SequentialTest {
@@ -24,7 +24,7 @@ struct SequentialTest {
 
   SeriesThreshold target;
   Role role = Role::Required;
-  std::vector<MeasurementPair> rounds;
+  std::vector<analysis::MeasurementPair> rounds;
   Comparison row;
   // A settled test takes no more rounds, since testing again would raise the error rate.
   bool settled = false;
@@ -68,4 +68,4 @@ class SequentialTests {
   std::deque<Measurement> stand_ins_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

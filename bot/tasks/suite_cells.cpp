@@ -7,7 +7,7 @@
 #include "bot/model/derived_series.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 // A testbed's variables go into the recipe, and so into the key of each build. A build script may
@@ -124,4 +124,4 @@ bool is_requested(const SeriesFilter& filter, const Workload& workload, const Se
          (usage ? requests(workload, *usage) : filter.geomean_threshold.has_value());
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

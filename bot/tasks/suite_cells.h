@@ -11,7 +11,7 @@
 #include "bot/model/task.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // Every cell of every suite that runs on the testbed.
 std::vector<SuiteCell> all_cells_on(const Config& config, std::string_view testbed);
@@ -44,4 +44,4 @@ std::optional<double> threshold_in(const SeriesFilter& filter, const Config& con
 // Whether somebody has asked for this derived series, which would otherwise be there by default.
 bool is_requested(const SeriesFilter& filter, const Workload& workload, const SeriesKey& key);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -6,7 +6,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 const std::string* find_answer(std::span<const Lookup> asked, const Lookup& wanted) {
   const auto known = std::ranges::find_if(asked, [&](const Lookup& lookup) {
@@ -76,4 +76,4 @@ const std::string& TaskContext::await_lookup(Lookup wanted) {
   throw Waiting{};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

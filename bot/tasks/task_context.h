@@ -20,7 +20,7 @@
 #include "bot/model/task.h"
 #include "core/model/job_result.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // Ends a replay of a task or a command, because it needs a result that has not arrived. It lets
 // both be written as sequential code that seems to wait for each answer. It is no std::exception,
@@ -113,4 +113,4 @@ class TaskContext {
   Needs needs_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -12,7 +12,7 @@
 #include "bot/model/task.h"
 #include "bot/tasks/task_context.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 
 // Measures one build, as for a nightly (measure.cpp).
 MeasureAnswer advance_task(TaskContext& context, const MeasureRequest& request);
@@ -31,4 +31,4 @@ inline bool can_profile(std::span<const SuiteCell> cells) {
                              [](const SuiteCell& cell) { return !cell.workload.profile.empty(); });
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -11,7 +11,7 @@
 #include "core/base/text.h"
 #include "core/git/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 // The search for an original covers our newest thousand issues.
@@ -51,7 +51,7 @@ std::vector<std::string> people_mentioned_in(const github::Issue& issue, const C
                                              const Config& config) {
   const std::string text = replace_all(replace_all(issue.body, "\r", " "), "\n", " ");
   const std::vector<std::string_view> words = split(text, ' ');
-  std::vector<std::string> people = render_issue(c, config).cc;
+  std::vector<std::string> people = report::render_issue(c, config).cc;
   std::erase_if(people, [&](const auto& one) { return std::ranges::count(words, one) == 0; });
   return people;
 }
@@ -87,7 +87,7 @@ std::optional<std::string> reminder_for(const Case& c, const github::Issue& issu
     return std::nullopt;
   }
   const std::vector<std::string> people = people_mentioned_in(issue, c, config);
-  return markdown::paragraphs({text, people.empty() ? "" : "cc " + join(people, " ")});
+  return report::markdown::paragraphs({text, people.empty() ? "" : "cc " + join(people, " ")});
 }
 
 std::optional<OriginalIssue> find_original_issue(const OriginalIssueQuestion& question,
@@ -132,10 +132,10 @@ std::optional<OriginalIssue> read_original_issue(std::string_view body,
       .waived_by = github::text_at(json, "/waiver/who"),
       .waiver_reason = github::text_at(json, "/waiver/reason"),
       .fixed_by = github::text_at(json, "/fixed_by")};
-  if (!is_full_sha(original.fixed_by)) original.fixed_by.clear();
+  if (!git::is_full_sha(original.fixed_by)) original.fixed_by.clear();
   const bool named = std::ranges::count(question.commits, original.commit) > 0;
-  if (!is_full_sha(original.commit) || !(named || original.same_diff)) return {};
+  if (!git::is_full_sha(original.commit) || !(named || original.same_diff)) return {};
   return original;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

@@ -10,7 +10,7 @@
 #include "bot/github/api.h"
 #include "bot/model/case.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 
 // The reminder to post on the case's issue: `text`, and the people whom the issue mentions. Unset
 // if the issue is closed or gone, or a person has done anything with it (bot/cases/follow_up.h).
@@ -27,4 +27,4 @@ std::optional<OriginalIssue> find_original_issue(const OriginalIssueQuestion& qu
 std::optional<OriginalIssue> read_original_issue(std::string_view body,
                                                  const OriginalIssueQuestion& question);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

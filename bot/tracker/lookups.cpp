@@ -13,7 +13,7 @@
 #include "core/base/text.h"
 #include "core/git/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 constexpr int kTries = 3;
@@ -30,7 +30,8 @@ std::optional<Noreply> parse_noreply(const std::string& address) {
   const std::vector<std::string_view> parts = split(std::string_view(address).substr(0, at), '+');
   Noreply noreply{.id = std::string(parts.size() > 1 ? parts[0] : ""),
                   .login = std::string(parts.back())};
-  if (noreply.login.find('/') != std::string::npos || !is_mentionable('@' + noreply.login)) {
+  if (noreply.login.find('/') != std::string::npos ||
+      !report::is_mentionable('@' + noreply.login)) {
     return std::nullopt;
   }
   return noreply;
@@ -40,8 +41,8 @@ std::optional<Noreply> parse_noreply(const std::string& address) {
 std::optional<std::string> github_repository(const PeopleQuestion& question,
                                              const GitHubConfig& ours) {
   if (question.repository_url.empty()) return ours.source_repo;
-  const auto hosted = hosted_repository(question.repository_url);
-  const auto api = parse_url(ours.api_url);
+  const auto hosted = report::hosted_repository(question.repository_url);
+  const auto api = net::parse_url(ours.api_url);
   if (!hosted || !api) return std::nullopt;
   const std::string host = hosted->host.substr(0, hosted->host.find(':'));
   if (api->host != host && api->host != "api." + host) return std::nullopt;
@@ -208,7 +209,7 @@ std::vector<std::string> range_in_result_json(std::string_view body) {
     const std::size_t at = body.find(key);
     const std::string_view sha =
         at == std::string_view::npos ? "" : body.substr(at + key.size(), kShaLength);
-    if (is_full_sha(sha)) range.emplace_back(sha);
+    if (git::is_full_sha(sha)) range.emplace_back(sha);
   }
   return range;
 }
@@ -312,8 +313,8 @@ std::optional<Comment> command_comment(const github::Comment& comment, const std
                                        const GitHubConfig& config) {
   // Our own comments are recognised by their marker and not by their author, because the bot may be
   // using a maintainer's token.
-  if (comment.author.is_bot || !is_mentionable('@' + comment.author.login) || comment.id <= 0 ||
-      project_marked_in(comment.body) ||
+  if (comment.author.is_bot || !report::is_mentionable('@' + comment.author.login) ||
+      comment.id <= 0 || project_marked_in(comment.body) ||
       to_lower(comment.body).find("/perf") == std::string::npos) {
     return std::nullopt;
   }
@@ -325,4 +326,4 @@ std::optional<Comment> command_comment(const github::Comment& comment, const std
   return std::nullopt;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

@@ -11,7 +11,7 @@
 #include "bot/model/command.h"
 #include "bot/model/lookup.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 
 // What git alone can tell: the login in the author's noreply address, if there is one.
 People people_from_git(const Commit& commit);
@@ -30,4 +30,4 @@ void add_thread_answerers(Answerers& answerers, github::Api& api, const Config& 
 std::optional<Comment> command_comment(const github::Comment& comment, const std::string& repo,
                                        const GitHubConfig& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

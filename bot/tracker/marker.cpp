@@ -6,14 +6,14 @@
 
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 constexpr std::string_view kStart = "<!-- perfsheriff ";
 constexpr std::string_view kEnd = " -->";
 
 std::string marker_prefix(std::string_view project, std::string_view kind) {
-  return fmt::format("{}{} {} ", kStart, percent_encode(project), kind);
+  return fmt::format("{}{} {} ", kStart, net::percent_encode(project), kind);
 }
 
 // GitHub's editor ends lines with CR LF.
@@ -37,7 +37,7 @@ std::optional<IssueStamp> read_stamp(std::string_view line, std::string_view sta
 }  // namespace
 
 std::string make_marker(std::string_view project, std::string_view kind, std::string_view key) {
-  return fmt::format("{}{}{}", marker_prefix(project, kind), percent_encode(key), kEnd);
+  return fmt::format("{}{}{}", marker_prefix(project, kind), net::percent_encode(key), kEnd);
 }
 
 bool has_marker(std::string_view body, std::string_view marker) {
@@ -48,7 +48,7 @@ bool has_marker(std::string_view body, std::string_view marker) {
 std::optional<std::string> project_marked_in(std::string_view body) {
   for (const std::string_view line : split(body, '\n')) {
     if (!line.starts_with(kStart)) continue;
-    return percent_decode(split(line.substr(kStart.size()), ' ').front());
+    return net::percent_decode(split(line.substr(kStart.size()), ' ').front());
   }
   return std::nullopt;
 }
@@ -57,7 +57,7 @@ std::optional<std::string> case_marked_in(std::string_view body) {
   for (const std::string_view line : split(body, '\n')) {
     if (!line.starts_with(kStart)) continue;
     const auto words = split(without_line_end(line).substr(kStart.size() - 1), ' ');
-    if (words.size() == 5 && words[2] == "case") return percent_decode(words[3]);
+    if (words.size() == 5 && words[2] == "case") return net::percent_decode(words[3]);
   }
   return std::nullopt;
 }
@@ -96,4 +96,4 @@ std::string format_issue_body(const IssueBody& parts, std::string_view project,
                      parts.after);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

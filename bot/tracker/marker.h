@@ -15,7 +15,7 @@
 
 #include "bot/github/api.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 
 // "<!-- perfsheriff PROJECT KIND KEY -->"
 std::string make_marker(std::string_view project, std::string_view kind, std::string_view key);
@@ -51,4 +51,4 @@ IssueBody parse_issue_body(std::string_view body, std::string_view project,
 std::string format_issue_body(const IssueBody& parts, std::string_view project,
                               std::string_view marker, std::string_view text);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

@@ -10,7 +10,7 @@
 #include "core/base/log.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 // How long a retry waits for GitHub's lists to show the earlier attempt.
@@ -36,7 +36,7 @@ auto search_allowing_for_lag(Clock& clock, bool retry, Search search) {
 // the oldest post that carries it is taken as ours.
 std::string authorship_proof(const std::string& marker) {
   const std::string token = read_secret("GITHUB_TOKEN").value_or("");
-  return fmt::format("<!-- {} -->", short_hash(hmac_signature(token, marker)));
+  return fmt::format("<!-- {} -->", short_hash(net::hmac_signature(token, marker)));
 }
 
 std::string proof_if_needed(github::Api& api, const std::string& marker) {
@@ -61,16 +61,16 @@ void best_effort(std::string_view what, Action action) {
 
 std::size_t room_for_text(const IssueBody& parts) {
   const std::size_t taken = kMarkerAndStampBytes + parts.before.size() + parts.after.size();
-  return markdown::kBodyLimit - std::min(taken, markdown::kBodyLimit);
+  return report::markdown::kBodyLimit - std::min(taken, report::markdown::kBodyLimit);
 }
 
 // Cuts between lines, because half a line could end inside a code span and so mention somebody.
 std::string_view whole_lines_that_fit(std::string_view text) {
-  const std::size_t room = markdown::kBodyLimit - kCommentMarkerBytes;
+  const std::size_t room = report::markdown::kBodyLimit - kCommentMarkerBytes;
   return text.size() <= room ? text : text.substr(0, text.rfind('\n', room) + 1);
 }
 
-IssueStamp make_stamp(const IssueText& text, github::IssueState state) {
+IssueStamp make_stamp(const report::IssueText& text, github::IssueState state) {
   IssueStamp stamp{.state = state, .title = short_digest(text.title)};
   for (const std::string& label : text.labels) stamp.labels.push_back(short_digest(label));
   return stamp;
@@ -129,7 +129,7 @@ github::Issue Poster::find_or_create(const DesiredIssue& desired, const std::str
 }
 
 github::Issue Poster::create(const DesiredIssue& desired, const std::string& marker) {
-  const IssueText text = desired.render(room_for_text({}));
+  const report::IssueText text = desired.render(room_for_text({}));
   const IssueBody parts{.after = proof_if_needed(api_, marker),
                         .stamp = make_stamp(text, github::IssueState::Open)};
   github::Issue issue{.title = text.title,
@@ -159,7 +159,7 @@ void Poster::update(const github::Issue& issue, const DesiredIssue& desired,
   IssueBody parts =
       parse_issue_body(issue.body, project, make_marker(project, "case", desired.key));
   const IssueStamp last = parts.stamp.value_or(IssueStamp{});
-  const IssueText text = desired.render(room_for_text(parts));
+  const report::IssueText text = desired.render(room_for_text(parts));
   parts.stamp = make_stamp(text, desired.state);
 
   std::vector<std::string> labels = text.labels;
@@ -200,7 +200,7 @@ void Poster::close_duplicates(const github::Issue& kept, const std::string& mark
     const std::string body = fmt::format("Duplicate of #{}", kept.number);
     api_.change_issue(
         {repo_, other.number},
-        {.body = markdown::paragraphs({parts.stamp ? parts.before : "", body, parts.after}),
+        {.body = report::markdown::paragraphs({parts.stamp ? parts.before : "", body, parts.after}),
          .state = github::IssueState::NotPlanned});
   }
 }
@@ -237,4 +237,4 @@ std::int64_t Poster::put_comment(const github::Thread& thread, const std::string
   return id;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

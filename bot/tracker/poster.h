@@ -16,15 +16,15 @@
 #include "bot/github/api.h"
 #include "bot/report/issue.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 
 // What a case's issue should look like.
 struct DesiredIssue {
   std::string key;  // The case's key, which goes into the marker.
   github::IssueState state = github::IssueState::Open;
-  std::function<IssueText(std::size_t room)> render;  // The body must fit in `room` bytes.
-  std::optional<IssueRef> known;                      // The issue that the store has on record.
-  std::optional<Time> refuted;  // If a person closed the issue at this time, reopen it.
+  std::function<report::IssueText(std::size_t room)> render;  // The body must fit in `room` bytes.
+  std::optional<IssueRef> known;  // The issue that the store has on record.
+  std::optional<Time> refuted;    // If a person closed the issue at this time, reopen it.
 };
 
 // In all calls, `retry` means that an earlier attempt may have succeeded.
@@ -62,4 +62,4 @@ class Poster {
   Clock& clock_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

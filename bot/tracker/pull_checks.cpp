@@ -14,7 +14,7 @@
 #include "core/base/text.h"
 #include "core/git/history.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 constexpr std::string_view kCheckKey = "check";
@@ -26,7 +26,7 @@ constexpr std::size_t kLongestRecordJson = 4'000'000;
 constexpr int kMostAuthorsChecked = 5;
 
 std::string record_start(std::string_view project) {
-  return fmt::format("<!-- perfsheriff {} record ", percent_encode(project));
+  return fmt::format("<!-- perfsheriff {} record ", net::percent_encode(project));
 }
 
 // zlib's signatures take bytes as unsigned characters.
@@ -118,7 +118,7 @@ std::string format_check_record(std::string_view project, PullCheck check) {
   for (const bool with_details : {true, false}) {
     if (!with_details) check.details.clear();
     const std::string json = redact(encode(check));
-    const std::string packed = encode_base64(deflate_text(json));
+    const std::string packed = net::encode_base64(deflate_text(json));
     if (json.size() <= kLongestRecordJson && packed.size() <= kLongestRecord) {
       return fmt::format("{}{}{}", record_start(project), packed, kRecordEnd);
     }
@@ -132,10 +132,11 @@ std::optional<PullCheck> parse_check_record(std::string_view project, std::strin
     if (!line.starts_with(start)) continue;
     line.remove_prefix(start.size());
     try {
-      auto check = decode<PullCheck>(inflate_text(decode_base64(line.substr(0, line.find(' ')))));
+      auto check =
+          decode<PullCheck>(inflate_text(net::decode_base64(line.substr(0, line.find(' ')))));
       clear_local_fields(check);
       check.cc.clear();
-      return is_full_sha(check.head) ? std::optional(check) : std::nullopt;
+      return git::is_full_sha(check.head) ? std::optional(check) : std::nullopt;
     } catch (const Error& error) {
       log::warning("a check's record in a comment is ignored: {}", error.what());
       return std::nullopt;
@@ -161,7 +162,8 @@ std::int64_t put_check_comment(Poster& poster, const Config& config, const PullC
   // The record comes first, because a text that is too long is cut at its end.
   const std::string record = whole ? format_check_record(config.project.name, check) : "";
   return poster.put_comment(
-      thread, key, markdown::paragraphs({record, render_check_comment(check)}), retry, known);
+      thread, key, report::markdown::paragraphs({record, report::render_check_comment(check)}),
+      retry, known);
 }
 
 void set_check_status(github::Api& api, const Config& config, const PullCheck& check) {
@@ -170,17 +172,17 @@ void set_check_status(github::Api& api, const Config& config, const PullCheck& c
       .sha = check.head,
       .context = fmt::format("perfsheriff/{}{}", config.project.name, partial ? " (in part)" : ""),
       .state = std::string(name_of(result_of(check))),
-      .description = redact(check_description(check)),
+      .description = redact(report::check_description(check)),
       .url = check_link(api, config, check)};
   const std::string& repo = config.github->source_repo;
-  if (!api.put_check_run(repo, status, render_check(check))) api.add_status(repo, status);
+  if (!api.put_check_run(repo, status, report::render_check(check))) api.add_status(repo, status);
 }
 
 PullState state_of(const github::PullRequest& pull) {
   return {.number = pull.number,
           .head = pull.head,
           .base_branch = pull.base_branch,
-          .open = pull.open && is_full_sha(pull.head),
+          .open = pull.open && git::is_full_sha(pull.head),
           .draft = pull.draft,
           .from_fork = pull.head_repo.empty() || pull.head_repo != pull.base_repo,
           .labels = pull.labels,
@@ -205,4 +207,4 @@ void add_pull_answerers(Answerers& answerers, github::Api& api, const Config& co
   });
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

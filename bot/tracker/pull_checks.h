@@ -17,7 +17,7 @@
 #include "bot/model/pull_check.h"
 #include "bot/tracker/poster.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 
 // Creates or edits the check's comment, and returns its id. It returns 0 if there is none and the
 // check has nothing to say.
@@ -34,4 +34,4 @@ std::optional<PullCheck> parse_check_record(std::string_view project, std::strin
 PullState state_of(const github::PullRequest& pull);
 void add_pull_answerers(Answerers& answerers, github::Api& api, const Config& config);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

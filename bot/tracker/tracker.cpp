@@ -10,16 +10,16 @@
 #include "core/base/error.h"
 #include "core/base/log.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 // Without GitHub there is nothing to send. An issue is rendered from its stored case whenever
 // somebody asks for it.
 class LocalTracker final : public Tracker {
  public:
-  std::optional<IssueRef> send(const Message&, const Case&) override { return std::nullopt; }
-  std::int64_t answer(const Message&, const CommandRequest&) override { return 0; }
-  std::int64_t publish(const Message&, PullCheck) override { return 0; }
+  std::optional<IssueRef> send(const store::Message&, const Case&) override { return std::nullopt; }
+  std::int64_t answer(const store::Message&, const CommandRequest&) override { return 0; }
+  std::int64_t publish(const store::Message&, PullCheck) override { return 0; }
 
   void add_answerers(Answerers& answerers) override {
     add_answerer<PeopleQuestion>(
@@ -82,15 +82,15 @@ class GitHubTracker final : public Tracker {
   GitHubTracker(const Config& config, Clock& clock)
       : config_(config), clock_(clock), api_(*config.github, clock), poster_(api_, config, clock) {}
 
-  std::optional<IssueRef> send(const Message& message, const Case& about) override {
+  std::optional<IssueRef> send(const store::Message& message, const Case& about) override {
     const bool retry = message.attempts > 0;
-    if (message.kind == Message::Kind::Sync) return sync(about, retry);
-    if (message.kind == Message::Kind::Remind) return remind(about, message.text, retry);
+    if (message.kind == store::Message::Kind::Sync) return sync(about, retry);
+    if (message.kind == store::Message::Kind::Remind) return remind(about, message.text, retry);
     const bool issue_exists = about.issue && poster_.find_known(about.key, *about.issue);
     IssueRef issue = issue_exists ? *about.issue : sync(about, retry);
     // When `github.repo` changes, a closed case's issue stays in the old repository.
     if (!issue_exists && about.issue && is_closed(about)) return issue;
-    if (message.kind == Message::Kind::Notify) {
+    if (message.kind == store::Message::Kind::Notify) {
       notify(about, issue, message.attempts);
     } else {
       // The key needs both parts: the same text may be posted twice, and a new store numbers its
@@ -101,11 +101,11 @@ class GitHubTracker final : public Tracker {
     return issue;
   }
 
-  std::int64_t answer(const Message& message, const CommandRequest& request) override {
+  std::int64_t answer(const store::Message& message, const CommandRequest& request) override {
     const Comment& comment = request.comment;
-    if (message.kind == Message::Kind::Reply) {
+    if (message.kind == store::Message::Kind::Reply) {
       return poster_.put_comment({comment.repo, comment.thread},
-                                 fmt::format("reply-{}", comment.id), render_reply(request),
+                                 fmt::format("reply-{}", comment.id), report::render_reply(request),
                                  message.attempts > 0, request.reply_id);
     }
     BestEffortWrites writes(api_, config_);
@@ -114,13 +114,13 @@ class GitHubTracker final : public Tracker {
     return request.reply_id;
   }
 
-  std::int64_t publish(const Message& message, PullCheck check) override {
+  std::int64_t publish(const store::Message& message, PullCheck check) override {
     // A locked pull request refuses comments, and must still get its status.
     BestEffortWrites writes(api_, config_);
     writes.attempt("comment on a pull request", [&] {
       check.comment_id = put_check_comment(poster_, config_, check, message.attempts > 0);
     });
-    if (message.kind == Message::Kind::Check) {
+    if (message.kind == store::Message::Kind::Check) {
       writes.attempt("set a commit's status", [&] { set_check_status(api_, config_, check); });
     }
     // A status may be required, so a transient failure is retried for as long as it lasts.
@@ -146,7 +146,7 @@ class GitHubTracker final : public Tracker {
   IssueRef sync(const Case& c, bool retry) {
     DesiredIssue desired{
         .key = c.key, .state = issue_state_for(c.state), .render = [&](std::size_t room) {
-          return render_issue(c, config_, room);
+          return report::render_issue(c, config_, room);
         }};
     desired.known = c.issue;
     if (c.claim && c.claim->stage == FixClaim::Stage::Refuted) desired.refuted = c.claim->closed_at;
@@ -193,7 +193,7 @@ class GitHubTracker final : public Tracker {
       // Nor on those of an upstream project that we only watch, although a classic token could.
       if (source != config_.github->repo && !api_.is_member_of(source)) return;
       poster_.put_comment({source, *c.people.pull_request}, c.key,
-                          render_pull_request_note(c, issue, config_), attempts > 0);
+                          report::render_pull_request_note(c, issue, config_), attempts > 0);
     });
     writes.finish(attempts);
   }
@@ -211,4 +211,4 @@ std::unique_ptr<Tracker> make_tracker(const Config& config, Clock& clock) {
   return std::make_unique<LocalTracker>();
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

@@ -14,7 +14,7 @@
 #include "bot/store/queues.h"
 #include "core/base/clock.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 
 // Calls may block, may throw Error, and may come from several threads at once.
 class Tracker {
@@ -23,15 +23,15 @@ class Tracker {
 
   // Delivers a message about a case. It is idempotent: a retry posts nothing twice. Returns the
   // case's issue, if it has one outside the store.
-  virtual std::optional<IssueRef> send(const Message& message, const Case& about) = 0;
+  virtual std::optional<IssueRef> send(const store::Message& message, const Case& about) = 0;
 
   // Delivers a message about a `/perf` command, and is idempotent too. Returns the id of the reply
   // to the command, or 0 if there is none.
-  virtual std::int64_t answer(const Message& message, const CommandRequest& request) = 0;
+  virtual std::int64_t answer(const store::Message& message, const CommandRequest& request) = 0;
 
   // Delivers a message about a pull request's check, and is idempotent too. Returns the id of the
   // check's comment, or 0 if there is none.
-  virtual std::int64_t publish(const Message& message, PullCheck check) = 0;
+  virtual std::int64_t publish(const store::Message& message, PullCheck check) = 0;
 
   // Registers the handlers for lookups about people, issues and pull requests.
   virtual void add_answerers(Answerers& answerers) = 0;
@@ -41,4 +41,4 @@ class Tracker {
 // it.
 std::unique_ptr<Tracker> make_tracker(const Config& config, Clock& clock);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

@@ -21,7 +21,7 @@ std::string session_text(std::string_view end) { return fmt::format("signed in u
 bool is_addressed_to_loopback(const ServerRequest& request) {
   const std::string host = request.header("host");
   if (host.empty()) return true;
-  const std::optional<Url> url = parse_url("http://" + host);
+  const std::optional<net::Url> url = net::parse_url("http://" + host);
   return url && host.find_first_of("@/?#") == std::string::npos && is_loopback(url->host);
 }
 
@@ -71,7 +71,8 @@ std::optional<AccessDenial> AccessControl::check_write(const ServerRequest& requ
 
 // Compares HMACs, so that timing reveals neither the token nor its length.
 bool AccessControl::is_token(std::string_view text) const {
-  return !token_.empty() && verify_signature(token_, text, hmac_signature(token_, token_));
+  return !token_.empty() &&
+         net::verify_signature(token_, text, net::hmac_signature(token_, token_));
 }
 
 bool AccessControl::is_signed_in(const ServerRequest& request, Time now) const {
@@ -80,7 +81,7 @@ bool AccessControl::is_signed_in(const ServerRequest& request, Time now) const {
     const std::string_view pair = trim(padded);
     if (!pair.starts_with(cookie_name_ + '=')) continue;
     const std::vector<std::string_view> parts = split(pair.substr(cookie_name_.size() + 1), '.');
-    if (parts.size() == 2 && verify_signature(token_, session_text(parts[0]), parts[1]) &&
+    if (parts.size() == 2 && net::verify_signature(token_, session_text(parts[0]), parts[1]) &&
         parse_number(parts[0]) > now.time_since_epoch().count()) {
       return true;
     }
@@ -91,7 +92,7 @@ bool AccessControl::is_signed_in(const ServerRequest& request, Time now) const {
 std::string AccessControl::sign_in(Time now) const {
   const std::string end =
       fmt::format("{:.0f}", (now + kSessionLifetime).time_since_epoch().count());
-  return cookie(end + '.' + hmac_signature(token_, session_text(end)), kSessionLifetime);
+  return cookie(end + '.' + net::hmac_signature(token_, session_text(end)), kSessionLifetime);
 }
 
 // SameSite is Lax, so that a reader who follows a link from an issue is still signed in.

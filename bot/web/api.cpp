@@ -49,7 +49,7 @@ ServerResponse paginated(const RequestContext& context, const Pagination& pagina
                                ? context.link_with("page", std::to_string(pagination.page + 1))
                                : "";
   json["total"] = total;
-  json["next"] = or_null(next);
+  json["next"] = report::or_null(next);
   ServerResponse response = ok(std::move(json));
   if (!next.empty()) response.headers["Link"] = '<' + next + ">; rel=\"next\"";
   return response;
@@ -95,7 +95,7 @@ std::string requested_build(const ServerRequest& request) {
     const Json json = parse_json(body, kBody);
     for (const auto& [key, value] : json.items()) add_parameter(given, key, value);
   } else if (const std::size_t mark = body.find('='); mark != std::string_view::npos) {
-    given.emplace(body.substr(0, mark), percent_decode(body.substr(mark + 1)));
+    given.emplace(body.substr(0, mark), net::percent_decode(body.substr(mark + 1)));
   } else if (!body.empty()) {
     throw bad_input(R"(the body must be an object: {{"commit": "SHA"}})");
   }
@@ -130,14 +130,14 @@ ServerRequest unwrap_results(ServerRequest request) {
 // Resolves a build's name. Only a build that the nightly source could have listed may enter the
 // history.
 PlacedRevision resolve_nightly(const Config& config, const std::string& name) {
-  PlacedRevision placed = resolve_build(config, name);
+  PlacedRevision placed = sources::resolve_build(config, name);
   if (config.nightly.source != SourceKind::Git) {
     if (is_published(placed.revision)) return placed;
     throw bad_input("'{}' is no published version, and this project's nightlies are",
                     printable(name));
   }
   const RevisionQuestion question{.name = placed.revision.commit, .branch = config.project.branch};
-  if (find_named_revision(config, question).on_branch) return placed;
+  if (sources::find_named_revision(config, question).on_branch) return placed;
   throw bad_input("'{}' is not on the branch '{}'. `perfsheriff compare` measures any commit",
                   printable(name), config.project.branch);
 }
@@ -160,7 +160,7 @@ class Gauges {
     text_ += fmt::format("{}{} {:d}\n", name_, labels.empty() ? "" : '{' + labels + '}', value);
   }
   // Adds the entry's timestamp. An event that has never happened gets no sample.
-  void add(const std::optional<StatusEntry>& mark) {
+  void add(const std::optional<store::StatusEntry>& mark) {
     if (mark) add(static_cast<std::int64_t>(mark->time.time_since_epoch().count()));
   }
 
@@ -183,29 +183,31 @@ ServerResponse error(int status, std::string_view text) {
 }
 
 ServerResponse get_status(const RequestContext& context) {
-  return ok(status_json(read_status_report(context.store, context.config, context.now)));
+  return ok(
+      report::status_json(store::read_status_report(context.store, context.config, context.now)));
 }
 
 ServerResponse list_cases(const RequestContext& context) {
   const Pagination pagination(context.request, kDefaultPageSize);
   const FoundCases found = find_cases(context, pagination);
   Json listed = Json::array();
-  for (const CaseSummary& summary : found.page) {
-    listed.push_back(case_summary_json(summary.c, context.config));
+  for (const store::CaseSummary& summary : found.page) {
+    listed.push_back(report::case_summary_json(summary.c, context.config));
   }
   return paginated(context, pagination, found.total, {{"cases", listed}});
 }
 
 ServerResponse get_case(const RequestContext& context) {
-  const std::optional<Case> c = cases::find(context.store, context.number());
-  return c ? ok(case_json(*c, context.config)) : error(404, "There is no such case.");
+  const std::optional<Case> c = store::cases::find(context.store, context.number());
+  return c ? ok(report::case_json(*c, context.config)) : error(404, "There is no such case.");
 }
 
 ServerResponse list_series(const RequestContext& context) {
   const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kDefaultPageSize);
-  std::vector<ListedSeries> found = browse::all_series(context.store);
-  std::erase_if(found, [&](const ListedSeries& one) { return !filter.matches(one.series.key); });
+  std::vector<store::ListedSeries> found = store::browse::all_series(context.store);
+  std::erase_if(found,
+                [&](const store::ListedSeries& one) { return !filter.matches(one.series.key); });
   Json listed = Json::array();
   for (const auto& [id, series] : pagination.slice(found))
     listed.push_back(series_json(id, series));
@@ -213,30 +215,32 @@ ServerResponse list_series(const RequestContext& context) {
 }
 
 ServerResponse get_series(const RequestContext& context) {
-  const std::optional<StoredSeries> stored = series::find_by_id(context.store, context.number());
+  const std::optional<store::StoredSeries> stored =
+      store::series::find_by_id(context.store, context.number());
   if (!stored) return error(404, "There is no such series.");
   const Pagination pagination(context.request, Pagination::kMaxPerPage);
-  const WatchedSeries watched = apply_rules(context, *stored);
-  const std::vector<Point> points = joined_points(context.store, watched, {});
+  const store::WatchedSeries watched = apply_rules(context, *stored);
+  const std::vector<Point> points = store::joined_points(context.store, watched, {});
   Json json = series_json(stored->id, watched.stored.series);
   Json& listed = json["points"] = Json::array();
   for (const Point& point : pagination.slice(points)) {
-    const Nightly build = nightlies::get(context.store, point.nightly);
-    listed.push_back({{"commit", or_null(build.revision.commit)},
-                      {"version", or_null(build.revision.version)},
+    const Nightly build = store::nightlies::get(context.store, point.nightly);
+    listed.push_back({{"commit", report::or_null(build.revision.commit)},
+                      {"version", report::or_null(build.revision.version)},
                       {"seen_at", iso_time(build.seen_at)},
                       {"status", name_of(point.status)},
-                      {"value", or_null(point.value)}});
+                      {"value", report::or_null(point.value)}});
   }
   return paginated(context, pagination, points.size(), std::move(json));
 }
 
 ServerResponse list_jobs(const RequestContext& context) {
-  const jobs::Filter selection{.state = enum_parameter<jobs::State>(context.request, "state")};
+  const store::jobs::Filter selection{
+      .state = enum_parameter<store::jobs::State>(context.request, "state")};
   const Pagination pagination(context.request, kDefaultPageSize);
   Json listed = Json::array();
-  for (const jobs::Summary& job :
-       jobs::list(context.store, selection, pagination.size, pagination.skip())) {
+  for (const store::jobs::Summary& job :
+       store::jobs::list(context.store, selection, pagination.size, pagination.skip())) {
     listed.push_back({{"number", job.id},
                       {"state", name_of(job.state)},
                       {"task", job.task},
@@ -245,9 +249,10 @@ ServerResponse list_jobs(const RequestContext& context) {
                       {"testbed", job.testbed},
                       {"started_at", job.started_at ? Json(iso_time(*job.started_at)) : Json()},
                       {"failed_tries", job.attempts},
-                      {"problem", or_null(job.failure)}});
+                      {"problem", report::or_null(job.failure)}});
   }
-  return paginated(context, pagination, jobs::count(context.store, selection), {{"jobs", listed}});
+  return paginated(context, pagination, store::jobs::count(context.store, selection),
+                   {{"jobs", listed}});
 }
 
 ServerResponse get_comparison(const RequestContext& context) {
@@ -256,16 +261,16 @@ ServerResponse get_comparison(const RequestContext& context) {
   const std::optional<BuildPair> builds = builds_to_compare(context);
   if (!builds) return error(404, "Two builds must have been measured first.");
   const BuildComparison all =
-      compare_builds(context, *builds, browse::all_series(context.store), filter);
-  const std::vector<const Comparison*> sorted = worst_first(all.rows);
-  ComparisonReport report{.warnings = all.warnings};
+      compare_builds(context, *builds, store::browse::all_series(context.store), filter);
+  const std::vector<const Comparison*> sorted = analysis::worst_first(all.rows);
+  report::ComparisonReport report{.warnings = all.warnings};
   for (const Comparison* row : pagination.slice(sorted)) report.rows.push_back(*row);
 
-  Json json = comparison_as_json(report);
+  Json json = report::comparison_as_json(report);
   for (std::size_t at = 0; const Comparison* row : pagination.slice(sorted)) {
     json["rows"][at++]["series"] = all.series_id(*row);
   }
-  const std::optional<double> mean = geomean_change(all.rows);
+  const std::optional<double> mean = analysis::geomean_change(all.rows);
   json["geomean_pct"] = mean ? Json(100 * *mean) : Json();
   json["a"] = label_of(builds->before.revision);
   json["b"] = label_of(builds->after.revision);
@@ -276,17 +281,18 @@ ServerResponse post_build(const RequestContext& context) {
   const std::string name = requested_build(context.request);
   Json json{{"commit", nullptr}, {"version", nullptr}, {"testbeds", Json::object()}};
   if (name.empty()) {
-    spool::add(context.config.state_dir, event::PollWanted{});
+    store::spool::add(context.config.state_dir, store::event::PollWanted{});
   } else {
     const PlacedRevision placed = resolve_nightly(context.config, name);
-    Transaction transaction(context.store);
+    store::Transaction transaction(context.store);
     transaction.lock();
-    measure_nightly({context.store, context.config, context.now}, placed, "the API asked for it");
-    const Nightly nightly = nightlies::ensure(context.store, placed, context.now);
+    nightly::measure_nightly({context.store, context.config, context.now}, placed,
+                             "the API asked for it");
+    const Nightly nightly = store::nightlies::ensure(context.store, placed, context.now);
     transaction.commit();
     if (!placed.revision.commit.empty()) json["commit"] = placed.revision.commit;
     if (is_published(placed.revision)) json["version"] = placed.revision.version;
-    for (const Night& night : nightlies::nights_of(context.store, nightly.id)) {
+    for (const store::Night& night : store::nightlies::nights_of(context.store, nightly.id)) {
       json["testbeds"][night.testbed] = name_of(night.state);
     }
   }
@@ -303,22 +309,25 @@ ServerResponse post_results(const RequestContext& context) {
   const auto given = [&](const char* name) {
     return request.query.contains(name) ? std::optional(request.parameter(name)) : std::nullopt;
   };
-  ImportOptions place{
+  nightly::ImportOptions place{
       .commit = given("commit"), .suite = given("suite"), .axes = request.parameters("axis")};
   place.testbed = given("testbed").value_or(place.testbed);
   if (!place.suite) throw bad_input("name the suite of the results, as in ?suite=ops&commit=SHA");
-  Results results = read_results(std::move(request.body), kBody, given("format").value_or("auto"));
+  Results results =
+      formats::read_results(std::move(request.body), kBody, given("format").value_or("auto"));
   if (!place.commit && results.commit.empty()) {
     throw bad_input("the results name no commit. Name it, as in ?suite=ops&commit=SHA");
   }
-  const ImportSummary done = import_results(context.config, place, std::move(results), kBody);
+  const nightly::ImportSummary done =
+      nightly::import_results(context.config, place, std::move(results), kBody);
   const Json json{{"commits", done.commits}, {"points", done.points}, {"skipped", done.skipped}};
   return json_response(200, json);
 }
 
 ServerResponse get_metrics(const RequestContext& context) {
-  Store& store = context.store;
-  const StatusReport overview = read_status_report(store, context.config, context.now);
+  store::Store& store = context.store;
+  const store::StatusReport overview =
+      store::read_status_report(store, context.config, context.now);
   Gauges gauges;
   gauges.start("build_info", "The version, and the project that is watched.")
       .add(1, label("version", version()) + ',' + label("project", overview.project));
@@ -326,19 +335,20 @@ ServerResponse get_metrics(const RequestContext& context) {
   gauges.start("last_good_poll_timestamp_seconds", "When a poll last succeeded.")
       .add(overview.good_poll);
   gauges.start("last_new_build_timestamp_seconds", "When a new build was last seen.")
-      .add(status_entries::find(store, StatusEntry::Name::NewBuild));
+      .add(store::status_entries::find(store, store::StatusEntry::Name::NewBuild));
   gauges.start("last_good_night_timestamp_seconds", "When a nightly last gave results.")
-      .add(status_entries::find(store, StatusEntry::Name::GoodNight));
+      .add(store::status_entries::find(store, store::StatusEntry::Name::GoodNight));
 
   gauges.start("cases", "Cases, by state.");
   for (const std::string_view state : names_of(CaseState{})) {
-    gauges.add(cases::count_in(store, parse_name<CaseState>(state)), label("state", state));
+    gauges.add(store::cases::count_in(store, parse_name<CaseState>(state)), label("state", state));
   }
   gauges.start("jobs", "Unfinished jobs, by testbed and state.");
-  const std::vector<jobs::QueueEntry> entries = jobs::unfinished(store);
+  const std::vector<store::jobs::QueueEntry> entries = store::jobs::unfinished(store);
   for (const TestbedConfig& testbed : context.config.testbeds) {
-    for (const jobs::State state : {jobs::State::Queued, jobs::State::Running}) {
-      const auto counts = [&](const jobs::QueueEntry& one) {
+    for (const store::jobs::State state :
+         {store::jobs::State::Queued, store::jobs::State::Running}) {
+      const auto counts = [&](const store::jobs::QueueEntry& one) {
         return one.testbed == testbed.name && one.state == state;
       };
       gauges.add(std::ranges::count_if(entries, counts),
@@ -350,7 +360,7 @@ ServerResponse get_metrics(const RequestContext& context) {
   gauges.start("retries", "Things that have failed, and wait for their next try.")
       .add(overview.retries.size());
   gauges.start("troubles", "Troubles that `status` shows.").add(overview.alerts.size());
-  gauges.start("series", "Series in the history.").add(browse::count_series(store));
+  gauges.start("series", "Series in the history.").add(store::browse::count_series(store));
   return {200, gauges.text(), "text/plain; version=0.0.4; charset=utf-8"};
 }
 

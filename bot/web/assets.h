@@ -5,9 +5,9 @@
 #include <map>
 #include <string_view>
 
-namespace perfsheriff {
+namespace perfsheriff::web {
 
 // Maps a path below bot/web/, such as "static/base.css", to the file's content.
 const std::map<std::string_view, std::string_view, std::less<>>& assets();
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::web

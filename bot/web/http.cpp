@@ -45,14 +45,14 @@ std::string url_with_query(std::string_view path,
   char mark = '?';
   for (const auto& [name, value] : query) {
     if (value.empty()) continue;
-    url += mark + percent_encode(name) + '=' + percent_encode(value);
+    url += mark + net::percent_encode(name) + '=' + net::percent_encode(value);
     mark = '&';
   }
   return url;
 }
 
 std::string base_path(std::string_view server_url) {
-  const std::optional<Url> url = parse_url(server_url);
+  const std::optional<net::Url> url = net::parse_url(server_url);
   std::string root = url ? url->target.substr(0, url->target.find('?')) : "";
   while (root.ends_with('/')) root.pop_back();
   return root;

@@ -19,7 +19,7 @@ namespace perfsheriff::web {
 // One request that has passed the access check. A GET sees a consistent snapshot of the store. If a
 // handler throws bad input, the response is a 400.
 struct RequestContext {
-  Store& store;
+  store::Store& store;
   const Config& config;
   const ServerRequest& request;
   const LoopHooks& loop;

@@ -61,21 +61,22 @@ bool announces_a_build(const std::string& event, const github::WebhookPayload& p
 
 // Returns an event that tells the loop what to check on GitHub. It carries no facts, so a late or
 // repeated delivery is harmless.
-std::optional<spool::Hint> hint_event(const std::string& event,
-                                      const github::WebhookPayload& payload, const Config& config) {
+std::optional<store::spool::Hint> hint_event(const std::string& event,
+                                             const github::WebhookPayload& payload,
+                                             const Config& config) {
   if (event == "issues" && payload.issue && is_from(payload, config, &GitHubConfig::repo) &&
       (payload.action == "closed" || payload.action == "reopened")) {
-    return event::IssueMoved{payload.issue->number};
+    return store::event::IssueMoved{payload.issue->number};
   }
   if (event == "pull_request" && payload.pull_request && config.github &&
       is_from(payload, config, &GitHubConfig::source_repo) &&
       std::ranges::count(kPullActions, payload.action) > 0) {
-    return event::PullMoved{payload.pull_request->number};
+    return store::event::PullMoved{payload.pull_request->number};
   }
   const bool new_build = announces_a_build(event, payload, config);
   // With `nightly.at`, the tip is measured once a day, and earlier only on an explicit request.
   if (event == "repository_dispatch" || (new_build && !config.nightly.at)) {
-    return event::PollWanted{};
+    return store::event::PollWanted{};
   }
   return std::nullopt;
 }
@@ -89,7 +90,7 @@ class WebhookReceiver {
 
   ServerResponse receive(const ServerRequest& request) const {
     if (secret_.empty()) return {403, "no PERFSHERIFF_WEBHOOK_SECRET is set here\n"};
-    if (!verify_signature(secret_, request.body, request.header("x-hub-signature-256"))) {
+    if (!net::verify_signature(secret_, request.body, request.header("x-hub-signature-256"))) {
       return {401, "X-Hub-Signature-256 is missing or wrong\n"};
     }
     github::WebhookPayload payload;
@@ -99,14 +100,15 @@ class WebhookReceiver {
       return {400, fmt::format("{}\n", error.what())};
     }
     const std::string event = request.header("x-github-event");
-    const std::optional<CommandRequest> order = parse_command_request(event, payload, config_);
-    const std::optional<spool::Hint> hint = hint_event(event, payload, config_);
+    const std::optional<CommandRequest> order =
+        commands::parse_command_request(event, payload, config_);
+    const std::optional<store::spool::Hint> hint = hint_event(event, payload, config_);
     const bool queued = event == "merge_group" && payload.merge_group && config_.github &&
                         is_from(payload, config_, &GitHubConfig::source_repo);
     if (!order && !hint && !queued) return {200, "nothing to do\n"};
-    if (queued) spool::add(config_.state_dir, *payload.merge_group);
-    if (order) spool::add(config_.state_dir, *order);
-    if (hint) spool::add(config_.state_dir, *hint);
+    if (queued) store::spool::add(config_.state_dir, *payload.merge_group);
+    if (order) store::spool::add(config_.state_dir, *order);
+    if (hint) store::spool::add(config_.state_dir, *hint);
     wake_();
     return {202, "stored\n"};
   }
@@ -138,7 +140,7 @@ ServerResponse retry_later(int status, std::string_view text) {
 std::string form_field(const ServerRequest& request, std::string_view name) {
   for (const std::string_view pair : split(request.body, '&')) {
     if (pair.starts_with(name) && pair.substr(name.size()).starts_with('=')) {
-      return percent_decode(replace_all(pair.substr(name.size() + 1), "+", " "));
+      return net::percent_decode(replace_all(pair.substr(name.size() + 1), "+", " "));
     }
   }
   return {};
@@ -273,7 +275,7 @@ ServerResponse Site::dispatch(
     const ServerRequest& request, HttpMethod method, Audience audience,
     const std::function<ServerResponse(const RequestContext&)>& handle) const {
   try {
-    Store store(config_.state_dir);
+    store::Store store(config_.state_dir);
     // A GET reads one snapshot of the store. Closing the connection ends the transaction.
     if (method == HttpMethod::Get) store.run_script("BEGIN");
     return handle({store, config_, request, loop_, system_clock().now()});

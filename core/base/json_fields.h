@@ -1,5 +1,5 @@
-// Generates a struct's JSON conversion from a list of its fields. Use the macros inside namespace
-// perfsheriff:
+// Generates a struct's JSON conversion from a list of its fields. Use the macros inside the
+// struct's own namespace:
 //
 //   PERFSHERIFF_FIELDS(Pin, name, commit)   to_json and from_json
 //   PERFSHERIFF_CODEC(Pin)                  encode and decode (core/base/codec.h), in one .cpp

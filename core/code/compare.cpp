@@ -171,7 +171,7 @@ std::vector<DiffLine> diff_lines(std::string_view before, std::string_view after
   };
   const auto lines_in = [&](std::string_view text) {
     std::vector<Line> lines;
-    for (const std::string_view line : Lines(text)) {
+    for (const std::string_view line : formats::Lines(text)) {
       lines.push_back({line, ignores_targets ? without_jump_target(line) : line});
     }
     return lines;
@@ -238,7 +238,7 @@ std::string diff_excerpt(std::string_view before, std::string_view after) {
   if (std::ranges::none_of(diff, differs)) return {};
 
   std::set<std::string_view> old_opcodes;
-  for (const std::string_view line : Lines(before)) old_opcodes.insert(opcode_in(line));
+  for (const std::string_view line : formats::Lines(before)) old_opcodes.insert(opcode_in(line));
   const auto relevance = [&](const DiffLine& line) {
     const std::string_view opcode = opcode_in(line.text);
     if (line.mark != '+' || old_opcodes.contains(opcode)) return differs(line) ? 1 : 0;

@@ -24,11 +24,13 @@ std::optional<std::uint64_t> parse_hex(std::string_view text) {
   return parse_integer<std::uint64_t>(text, 16);
 }
 
-bool has_text(std::string_view text, std::string_view part) { return text.find(part) != kNpos; }
+bool has_text(std::string_view text, std::string_view part) {
+  return text.find(part) != formats::kNpos;
+}
 
 // "15 .text  00000391  0000000000401100  0000000000401100  00001100  2**4  ALLOC, CODE"
 void read_section_header(std::string_view line, SymbolTable& table) {
-  const std::vector<std::string_view> words = split_words(line);
+  const std::vector<std::string_view> words = formats::split_words(line);
   if (words.size() < 7) return;
   const auto size = parse_hex(words[2]);
   const auto address = parse_hex(words[3]);
@@ -51,7 +53,7 @@ void read_function_symbol(std::string_view line, std::string_view member, Symbol
   constexpr std::size_t kTypeColumn = 23;
   constexpr std::size_t kSectionColumn = 25;
   const std::size_t tab = line.find('\t');
-  if (tab == kNpos || tab <= kSectionColumn || line.size() < tab + kDigits + 3) return;
+  if (tab == formats::kNpos || tab <= kSectionColumn || line.size() < tab + kDigits + 3) return;
   const std::string_view section = line.substr(kSectionColumn, tab - kSectionColumn);
   const auto address = parse_hex(line.substr(0, kDigits));
   const auto size = parse_hex(line.substr(tab + 1, kDigits));
@@ -94,11 +96,12 @@ std::optional<Instruction> parse_instruction(std::string_view line) {
       names("addr32", "bnd", "cs", "data16", "ds", "notrack", "rex.W");
   constexpr auto kPrefixes = names("lock", "rep", "repnz", "repz");
   const std::size_t colon = line.find(":\t");
-  const auto address = colon == kNpos ? std::nullopt : parse_hex(trim(line.substr(0, colon)));
+  const auto address =
+      colon == formats::kNpos ? std::nullopt : parse_hex(trim(line.substr(0, colon)));
   if (!address) return std::nullopt;
   Instruction instruction{.address = *address};
   std::string_view text = line.substr(colon + 2);
-  if (const std::size_t relocation = text.find(": R_"); relocation != kNpos) {
+  if (const std::size_t relocation = text.find(": R_"); relocation != formats::kNpos) {
     std::string_view rest = text.substr(relocation + 2);
     take_word(rest);
     instruction.symbol = rest.substr(0, rest.find('\t'));
@@ -144,7 +147,7 @@ std::string callee_name(const Instruction& one) {
 std::string mask_x86_addresses(const Instruction& one, const SymbolTable& symbols) {
   std::string masked;
   std::string_view rest = one.operands;
-  for (std::size_t start = 0; (start = rest.find("0x")) != kNpos;) {
+  for (std::size_t start = 0; (start = rest.find("0x")) != formats::kNpos;) {
     const std::size_t end =
         std::min(rest.size(), rest.find_first_not_of("0123456789abcdef", start + 2));
     const std::uint64_t value = parse_hex(rest.substr(start + 2, end - start - 2)).value_or(0);
@@ -167,7 +170,7 @@ class PageOffsetMasker {
     std::string operands(one.operands);
     for (const std::string_view page : pages_) {
       const std::size_t base = operands.find(fmt::format("[{}", page));
-      const std::size_t end = base == kNpos ? kNpos : base + 1 + page.size();
+      const std::size_t end = base == formats::kNpos ? formats::kNpos : base + 1 + page.size();
       if (end < operands.size() && (operands[end] == ']' || operands.compare(end, 3, ", #") == 0)) {
         operands = fmt::format("{}, {}]", operands.substr(0, end), kAddress);
       } else if (one.mnemonic == "add" && has_text(operands, fmt::format(", {}, #", page))) {
@@ -276,7 +279,7 @@ class DisassemblyReader {
   explicit DisassemblyReader(const SymbolTable& symbols) : symbols_(symbols) {}
 
   std::vector<Routine> read(std::string_view text) {
-    for (const std::string_view line : Lines(text)) {
+    for (const std::string_view line : formats::Lines(text)) {
       if (const std::optional<Instruction> instruction = parse_instruction(line)) {
         if (in_routine_ && instruction->address < end_) instructions_.push_back(*instruction);
       } else if (line.ends_with(">:")) {
@@ -300,7 +303,7 @@ class DisassemblyReader {
   // "0000000000401420 <name>:"
   void read_label(std::string_view line) {
     const std::size_t open = line.find(" <");
-    const auto address = open == kNpos ? std::nullopt : parse_hex(line.substr(0, open));
+    const auto address = open == formats::kNpos ? std::nullopt : parse_hex(line.substr(0, open));
     // Assembly code may have labels within a function.
     if (!address || (in_routine_ && end_ != kUnknownEnd && *address < end_)) return;
     finish_routine();
@@ -354,7 +357,7 @@ SymbolTable read_symbol_table(std::string_view text) {
   constexpr std::size_t kLongestMember = 4096;
   SymbolTable table{.fixed_start = ~std::uint64_t{0}};
   std::string_view member;
-  for (const std::string_view line : Lines(text)) {
+  for (const std::string_view line : formats::Lines(text)) {
     if (has_text(line, "\t")) {
       read_function_symbol(line, member, table);
     } else if (has_text(line, kFileFormat) && line.size() < kLongestMember) {

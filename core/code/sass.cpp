@@ -26,7 +26,7 @@ std::string_view resource_heading(std::string_view line) {
 // "REG:32 STACK:152 SHARED:0 LOCAL:0 CONSTANT[0]:552"
 CodeTraits read_resources(std::string_view line) {
   CodeTraits traits;
-  for (const std::string_view word : split_words(line)) {
+  for (const std::string_view word : formats::split_words(line)) {
     const std::size_t colon = word.find(':');
     const std::string_view resource = word.substr(0, colon);
     const std::int64_t amount = parse_integer<std::uint32_t>(word.substr(colon + 1)).value_or(0);
@@ -79,7 +79,7 @@ void add_instruction(std::string_view line, Routine& kernel) {
   const std::size_t end = line.find(';');
   if (end == std::string_view::npos || start >= end) return;
   const std::string_view text = trim(line.substr(start + 2, end - start - 2));
-  const std::vector<std::string_view> words = split_words(text);
+  const std::vector<std::string_view> words = formats::split_words(text);
   const std::size_t opcode = text.starts_with('@') ? 1 : 0;  // After the predicate.
   if (words.size() <= opcode || words[opcode] == "NOP") return;
   count_instruction(words[opcode], kernel.traits);
@@ -95,7 +95,7 @@ std::vector<Routine> read_sass(std::string_view text) {
   std::map<std::string_view, CodeTraits> resources;
   std::string_view described;
   std::string_view architecture = "sm";
-  for (const std::string_view whole : Lines(text)) {
+  for (const std::string_view whole : formats::Lines(text)) {
     const std::string_view line = trim(whole);
     if (line.starts_with("/*")) {
       if (!kernels.empty()) add_instruction(line, kernels.back());
@@ -117,7 +117,7 @@ std::vector<Routine> read_sass(std::string_view text) {
 
 std::vector<std::string> read_kernel_names(std::string_view text) {
   std::vector<std::string> kernels;
-  for (const std::string_view line : Lines(text)) {
+  for (const std::string_view line : formats::Lines(text)) {
     const std::string_view name = resource_heading(trim(line));
     if (!name.empty()) kernels.emplace_back(name);
   }

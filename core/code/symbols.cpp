@@ -46,7 +46,7 @@ std::string_view without_return_type(std::string_view name) {
 
 std::string_view without_clone_suffix(std::string_view symbol) {
   for (const char* suffix : {".localalias", "@"}) symbol = symbol.substr(0, symbol.find(suffix, 1));
-  return without_compiler_suffix(symbol);
+  return formats::without_compiler_suffix(symbol);
 }
 
 std::string short_name(std::string_view symbol) {

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 template <class Wanted>
@@ -91,4 +91,4 @@ void shorten_names(std::vector<Measurement>& measurements,
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

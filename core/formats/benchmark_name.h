@@ -13,7 +13,7 @@
 
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 struct Qualifier {
   enum class Use {
@@ -50,4 +50,4 @@ std::string with_place(std::string_view name, std::string_view identity);
 void shorten_names(std::vector<Measurement>& measurements,
                    const std::unordered_map<std::string, BenchmarkName>& qualified);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

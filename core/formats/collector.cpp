@@ -7,7 +7,7 @@
 #include "core/base/text.h"
 #include "core/formats/document.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr std::size_t kMaxFactLength = 500;
@@ -205,4 +205,4 @@ Results Collector::finish() && {
   return std::move(results_);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

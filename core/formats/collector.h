@@ -19,7 +19,7 @@
 #include "core/formats/metric.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 class Collector {
  public:
@@ -97,4 +97,4 @@ class Collector {
   std::size_t first_of_document_ = 0;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -7,7 +7,7 @@
 
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 Lines& Lines::operator++() {
   done_ = rest_.empty();
@@ -106,4 +106,4 @@ LocalizedNumber parse_localized_number(std::string_view text) {
   return {parse_with_separators(ascii, '.', ", '"), parse_with_separators(ascii, ',', ". '")};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

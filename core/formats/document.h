@@ -11,7 +11,7 @@
 
 #include "core/base/error.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // Iterates over the lines of a text, without their newlines and without copying.
 class Lines {
@@ -78,4 +78,4 @@ struct LocalizedNumber {
 };
 LocalizedNumber parse_localized_number(std::string_view text);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -17,7 +17,7 @@
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // JSON formats. The first reader that matches a document reads it, so the least specific come last.
@@ -404,4 +404,4 @@ std::string csv_cell(std::string_view text) {
   return '"' + replace_all(cell, "\"", "\"\"") + '"';
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -12,7 +12,7 @@
 
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // The names that `--format` and a suite's `format` accept, besides "auto" and "wall".
 std::vector<std::string_view> format_names();
@@ -56,4 +56,4 @@ void write_results(std::FILE* out, const Results& results);
 // Quotes text as a CSV cell. Text that a spreadsheet would run as a formula is prefixed with '.
 std::string csv_cell(std::string_view text);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

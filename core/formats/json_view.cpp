@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/formats/document.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 bool is_separator(char letter) { return letter <= ' ' || letter == ',' || letter == ':'; }
@@ -354,4 +354,4 @@ Error JsonScan::error() const {
       "If the benchmark prints other text among its results, have it write them to a file");
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

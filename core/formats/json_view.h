@@ -15,7 +15,7 @@
 
 #include "core/formats/document.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // One valid JSON value within a document, as `scan_json` found it.
 struct JsonText {
@@ -115,4 +115,4 @@ struct JsonScan {
 std::size_t find_json(std::string_view text, std::size_t from);
 JsonScan scan_json(const Document& document, std::size_t start);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -8,7 +8,7 @@
 #include "core/base/text.h"
 #include "core/formats/document.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // Words for which higher is better. Even in a benchmark's name, they show that a value is not a
@@ -213,4 +213,4 @@ bool is_statistic(std::string_view word) {
          (word.starts_with('p') && is_digits(word.substr(1)));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

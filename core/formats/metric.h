@@ -9,7 +9,7 @@
 
 #include "core/model/units.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // What a value measures, and the unit in which the file gives it.
 struct Metric {
@@ -50,4 +50,4 @@ std::vector<std::string> words_in_name(std::string_view name);
 // Whether the word is "mean", "median", "p99" or similar.
 bool is_statistic(std::string_view word);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -15,7 +15,7 @@
 #include "core/base/text.h"
 #include "core/model/profile.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr double kSecondsPerTick = 1e-9;
@@ -294,4 +294,4 @@ std::vector<ProfileEntry> read_nsys_export(std::string bytes, std::string_view o
   return entries;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -13,7 +13,7 @@
 #include "core/base/clock.h"
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 bool is_sqlite_file(std::string_view bytes);
 
@@ -22,4 +22,4 @@ bool is_sqlite_file(std::string_view bytes);
 std::vector<ProfileEntry> read_nsys_export(std::string bytes, std::string_view origin,
                                            Duration time_limit = 5min);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -26,7 +26,7 @@
 #include "core/formats/formats.h"
 #include "core/formats/json_view.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // Reads a format that is a JSON document. The document may be surrounded by log text.
 struct JsonReader {
@@ -110,4 +110,4 @@ Metric torchbench_metric(std::string_view key);
 extern const TextReader kTritonReader;
 extern const TextReader kTritonBenchReader;
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

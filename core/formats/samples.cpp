@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/formats/document.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr double kSecondsPerPeriod = 1e-9;  // The period of `cpu-clock` is in nanoseconds.
@@ -206,4 +206,4 @@ PythonStacks read_py_spy(std::string_view folded, double seconds_per_sample,
   return stacks;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -13,7 +13,7 @@
 #include "core/model/measurement.h"
 #include "core/model/profile.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // The name that the perf event with call stacks must have. The other event gives the self times.
 inline constexpr std::string_view kStackEvent = "stacks";
@@ -57,4 +57,4 @@ struct PythonStacks {
 PythonStacks read_py_spy(std::string_view folded, double seconds_per_sample,
                          const std::function<std::string(std::string_view file)>& source_of);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

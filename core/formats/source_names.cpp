@@ -7,7 +7,7 @@
 
 #include <elf.h>
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr std::size_t kMaxSourceNames = 500'000;
@@ -111,4 +111,4 @@ void add_names_from_debug_info(std::istream& file, SourceNames& names) {
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

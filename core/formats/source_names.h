@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 using SourceNames = std::set<std::string, std::less<>>;
 
@@ -22,4 +22,4 @@ void add_names_from_ninja_log(std::string_view bytes, SourceNames& names);
 // first bytes of any other file.
 void add_names_from_debug_info(std::istream& file, SourceNames& names);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

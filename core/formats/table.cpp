@@ -11,7 +11,7 @@
 #include "core/formats/document.h"
 #include "core/formats/metric.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr std::string_view kDelimiters = "\t;,|";
@@ -427,4 +427,4 @@ std::vector<std::vector<double>> read_dates(std::span<const std::string> cells) 
   return readings;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -22,7 +22,7 @@
 #include "core/formats/benchmark_name.h"
 #include "core/formats/document.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 class Table {
  public:
@@ -116,4 +116,4 @@ void add_parameters(BenchmarkName& name, const Table& table,
 // if the column does not hold dates, and there are two if day and month could be swapped.
 std::vector<std::vector<double>> read_dates(std::span<const std::string> cells);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -14,7 +14,7 @@
 #include "core/formats/nsys_export.h"
 #include "core/model/profile.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // Trace times are microseconds, whatever displayTimeUnit says.
@@ -262,4 +262,4 @@ std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin)
   return entries;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -8,7 +8,7 @@
 
 #include "core/model/measurement.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 
 // Returns an entry for each name and set of input shapes. A thread's time is attributed to its
 // innermost open event, so the self times add up. The bytes may be gzipped. Throws bad input.
@@ -18,4 +18,4 @@ std::vector<ProfileEntry> read_trace(std::string bytes, std::string_view origin)
 // Whether events of this lower-case category run on the GPU.
 bool runs_on_gpu(std::string_view category);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -13,7 +13,7 @@
 #include "core/base/text.h"
 #include "core/git/program.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 namespace {
 
 constexpr std::size_t kShaLength = 40;
@@ -69,7 +69,7 @@ std::optional<std::string> entry_at(const git_tree* tree, const std::string& pat
 // configuration only from a file, not from a blob.
 auto read_gitmodules(const std::filesystem::path& repository, const std::string& blob) {
   constexpr std::string_view kSection = "submodule.";
-  const CommandResult listed =
+  const process::CommandResult listed =
       run_git(repository, {"config", "--no-includes", "--null", "--list", "--blob", blob});
   std::map<std::string, std::map<std::string, std::string>> sections;
   for (std::string_view setting : split(listed.out, '\0')) {
@@ -416,4 +416,4 @@ std::optional<std::string> commit_reverted_by(const std::filesystem::path& repos
   });
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -19,7 +19,7 @@
 
 struct git_repository;
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 
 using CommitSet = std::unordered_set<std::string>;
 
@@ -81,4 +81,4 @@ class History {
 std::optional<std::string> commit_reverted_by(const std::filesystem::path& repository,
                                               const std::string& commit);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -13,14 +13,14 @@
 #include "core/git/program.h"
 #include "core/model/build.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 namespace {
 
 constexpr const char* kSalvagedMarker = "salvaged";
 
 std::string git_or_throw(const fs::path& directory, const std::vector<std::string>& arguments,
                          std::string input = {}) {
-  CommandResult result = run_git(directory, arguments, std::nullopt, std::move(input));
+  process::CommandResult result = run_git(directory, arguments, std::nullopt, std::move(input));
   if (result.status == 0) return std::move(result.out);
   throw try_again("git {} failed in {}: {}", arguments[0], directory.string(),
                   git_error_message(result));
@@ -222,7 +222,7 @@ bool Mirror::fetch(const Remote& from, const std::vector<std::string>& refspecs,
   if (!from.is_local() && fs::is_empty(directory_ / "objects/pack")) {
     log::info("fetching {} for the first time", public_url(from.url));
   }
-  const CommandResult result = run_git(directory_, arguments, from.credential);
+  const process::CommandResult result = run_git(directory_, arguments, from.credential);
   if (result.status == 0) return true;
   const auto error_contains = [&](const char* words) {
     return result.err.find(words) != std::string::npos;
@@ -302,7 +302,7 @@ fs::path Mirror::fetch_commit_index() const {
                                      "--no-write-fetch-head",
                                      "index"};
   std::ranges::copy(branches_and_tags(), std::back_inserter(arguments));
-  const CommandResult result = run_git(index, arguments, remote_.credential);
+  const process::CommandResult result = run_git(index, arguments, remote_.credential);
   if (result.status == 0) return index;
   fs::remove_all(index);  // It holds nothing that cannot be fetched again.
   throw try_again("cannot fetch {}: {}", public_url(remote_.url), git_error_message(result));
@@ -426,7 +426,7 @@ void Mirror::write_files(const std::string& sha, const std::string& path,
   const FileLock held = lock(directory_);
   // With an old index, git would assume that the previous call's files exist.
   fs::remove(directory_ / "index");
-  const CommandResult done = run_git(
+  const process::CommandResult done = run_git(
       directory_,
       {"--git-dir=.", "--work-tree", fs::absolute(directory), "read-tree", "--reset", "-u", tree});
   fs::remove(directory_ / "index");
@@ -444,4 +444,4 @@ Error Mirror::missing_commit_error(const std::string& name) const {
                            : "Give a branch, a tag or a SHA that it has");
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -13,7 +13,7 @@
 #include "core/git/history.h"
 #include "core/git/program.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 
 // Methods that fetch throw Error::Kind::TryAgain if the remote cannot be reached.
 class Mirror {
@@ -77,4 +77,4 @@ bool was_salvaged(const std::filesystem::path& mirror);
 // Whether the mirror was salvaged and lacks some of this commit's own files.
 bool lacks_files_of(const std::filesystem::path& mirror, const std::string& commit);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -10,7 +10,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 namespace {
 
 constexpr std::int32_t kMatchSteps = 5'000;  // In ICU's unit, which is well under a millisecond.
@@ -94,4 +94,4 @@ PinText parse_pin_file(std::string bytes, const std::string& pattern, const std:
   return pin;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <string>
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 
 inline constexpr std::size_t kLargestPinFile = std::size_t{16} << 20;
 
@@ -23,4 +23,4 @@ struct PinText {
 // word, apart from blank lines and `#` comments. Throws bad input that starts with `origin`.
 PinText parse_pin_file(std::string bytes, const std::string& pattern, const std::string& origin);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

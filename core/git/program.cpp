@@ -10,7 +10,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 namespace {
 
 // The first fetch of a large project takes an hour on a slow line.
@@ -43,7 +43,7 @@ constexpr std::array kRepositoryVariables{"GIT_DIR",
 // Passes the token through a credential helper rather than an HTTP header, because git matches a
 // helper against the requesting server, even after a redirect. The empty helper before it disables
 // the user's helpers, which would otherwise store the token.
-void add_credential_helper(const GitCredential& credential, Command& command) {
+void add_credential_helper(const GitCredential& credential, process::Command& command) {
   const std::string key = "credential." + credential.server + ".helper=";
   const std::string helper =
       R"(!f() { printf 'username=x-access-token\npassword=%s\n' "$PERFSHERIFF_GIT_TOKEN"; }; f)";
@@ -53,20 +53,20 @@ void add_credential_helper(const GitCredential& credential, Command& command) {
 
 }  // namespace
 
-CommandResult run_git(const std::filesystem::path& directory,
-                      const std::vector<std::string>& arguments,
-                      const std::optional<GitCredential>& credential, std::string input) {
+process::CommandResult run_git(const std::filesystem::path& directory,
+                               const std::vector<std::string>& arguments,
+                               const std::optional<GitCredential>& credential, std::string input) {
   const bool moves_history = std::ranges::any_of(
       arguments, [](const std::string& word) { return word == "fetch" || word == "pack-objects"; });
-  Command command{.arguments = {"git"},
-                  .directory = directory,
-                  .environment = {{"LC_ALL", "C"},
-                                  {"GIT_TERMINAL_PROMPT", "0"},
-                                  {"GIT_ASKPASS", ""},
-                                  {"SSH_ASKPASS_REQUIRE", "never"},
-                                  {"GCM_INTERACTIVE", "never"}},
-                  .input = std::move(input),
-                  .timeout = moves_history ? kFetchTimeout : kTimeout};
+  process::Command command{.arguments = {"git"},
+                           .directory = directory,
+                           .environment = {{"LC_ALL", "C"},
+                                           {"GIT_TERMINAL_PROMPT", "0"},
+                                           {"GIT_ASKPASS", ""},
+                                           {"SSH_ASKPASS_REQUIRE", "never"},
+                                           {"GCM_INTERACTIVE", "never"}},
+                           .input = std::move(input),
+                           .timeout = moves_history ? kFetchTimeout : kTimeout};
   for (const char* name : kRepositoryVariables) command.environment[name] = std::nullopt;
   // Without this, git would take a damaged mirror for a subdirectory of the user's checkout, and
   // fetch into that checkout.
@@ -80,7 +80,7 @@ CommandResult run_git(const std::filesystem::path& directory,
   if (credential) add_credential_helper(*credential, command);
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
 
-  CommandResult result = capture(command);
+  process::CommandResult result = process::capture(command);
   if (result.timed_out) {
     throw try_again("git {} did not end within {}", redact(join(arguments, " ")),
                     format_duration(*command.timeout));
@@ -90,12 +90,12 @@ CommandResult run_git(const std::filesystem::path& directory,
 
 std::optional<std::string> git_output(const std::filesystem::path& directory,
                                       const std::vector<std::string>& arguments) {
-  const CommandResult result = run_git(directory, arguments);
+  const process::CommandResult result = run_git(directory, arguments);
   if (result.status != 0) return std::nullopt;
   return std::string(trim(result.out));
 }
 
-std::string git_error_message(const CommandResult& result) {
+std::string git_error_message(const process::CommandResult& result) {
   const std::string message = redact(result.err);
   std::vector<std::string> lines;
   for (std::string_view line : split(message, '\n')) {
@@ -116,20 +116,21 @@ constexpr std::string_view kHeads = "refs/heads/";
 // An error message lists the valid branches only if there are at most this many.
 constexpr std::size_t kBranchesListed = 12;
 
-CommandResult query_remote(const Remote& remote, const std::vector<std::string>& arguments) {
-  CommandResult listed = run_git({}, arguments, remote.credential);
+process::CommandResult query_remote(const Remote& remote,
+                                    const std::vector<std::string>& arguments) {
+  process::CommandResult listed = run_git({}, arguments, remote.credential);
   if (listed.status != 0) {
     throw try_again("cannot reach {}: {}", public_url(remote.url), git_error_message(listed));
   }
   return listed;
 }
 
-CommandResult list_branches(const Remote& remote, const std::string& pattern) {
+process::CommandResult list_branches(const Remote& remote, const std::string& pattern) {
   return query_remote(remote, {"ls-remote", "--heads", "--", remote.url, pattern});
 }
 
 Error no_such_branch(const Remote& remote, const std::string& branch) {
-  const CommandResult listed = list_branches(remote, "*");
+  const process::CommandResult listed = list_branches(remote, "*");
   std::vector<std::string_view> branches;
   for (const std::string_view line : split(listed.out, '\n')) {
     const std::size_t at = line.find(kHeads);
@@ -150,7 +151,7 @@ fs::path find_git_dir(const Remote& local) {
     throw bad_input("{}: no such directory. Give the path or the URL of a git repository",
                     local.url);
   }
-  const CommandResult found =
+  const process::CommandResult found =
       run_git(local.url, {"rev-parse", "--show-object-format", "--absolute-git-dir"});
   if (found.status != 0) {
     throw bad_input("{} cannot be read as a git repository: {}", local.url,
@@ -188,7 +189,7 @@ std::string read_branch_tip(const Remote& remote, const std::string& branch) {
     }
     throw no_such_branch({directory}, branch);
   }
-  const CommandResult listed = list_branches(remote, ref);
+  const process::CommandResult listed = list_branches(remote, ref);
   for (const std::string_view line : split(listed.out, '\n')) {
     if (line.ends_with("\t" + ref)) return std::string(line.substr(0, line.find('\t')));
   }
@@ -196,7 +197,7 @@ std::string read_branch_tip(const Remote& remote, const std::string& branch) {
 }
 
 std::vector<RemoteRef> list_refs(const Remote& remote) {
-  const CommandResult listed =
+  const process::CommandResult listed =
       query_remote(remote, {"ls-remote", "--heads", "--tags", "--", remote.url});
   std::vector<RemoteRef> refs;
   for (const std::string_view line : split(listed.out, '\n')) {
@@ -236,4 +237,4 @@ std::string public_url(std::string_view url) {
   return at == std::string_view::npos ? shown : shown.erase(start, at + 1 - start);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -12,7 +12,7 @@
 
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 
 // A token that git sends only to one server, and only on request. No credential helper stores it.
 struct GitCredential {
@@ -22,17 +22,17 @@ struct GitCredential {
 
 // Runs git in `directory`, ignoring GIT_DIR and similar variables in our environment. Throws if git
 // times out.
-CommandResult run_git(const std::filesystem::path& directory,
-                      const std::vector<std::string>& arguments,
-                      const std::optional<GitCredential>& credential = std::nullopt,
-                      std::string input = {});
+process::CommandResult run_git(const std::filesystem::path& directory,
+                               const std::vector<std::string>& arguments,
+                               const std::optional<GitCredential>& credential = std::nullopt,
+                               std::string input = {});
 
 // Runs git and returns its trimmed output, or nothing if it fails.
 std::optional<std::string> git_output(const std::filesystem::path& directory,
                                       const std::vector<std::string>& arguments);
 
 // The error message of a failed git command, on one line and with secrets masked.
-std::string git_error_message(const CommandResult& result);
+std::string git_error_message(const process::CommandResult& result);
 
 // A repository that we only read: the project's server, or the user's checkout.
 struct Remote {
@@ -73,4 +73,4 @@ std::string submodule_url(std::string_view parent, std::string_view url);
 // The URL without its user and password, safe to store or show.
 std::string public_url(std::string_view url);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

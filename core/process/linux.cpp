@@ -19,7 +19,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 namespace {
 
 std::vector<std::string> assignments(const std::map<std::string, std::string>& environment) {
@@ -170,4 +170,4 @@ std::string find_proc_field(std::string_view text, std::string_view name) {
   return {};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

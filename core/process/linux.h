@@ -14,7 +14,7 @@
 #include "core/base/clock.h"
 #include "core/base/files.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 
 // A null-terminated array of C strings, for use as `argv` or `envp`.
 class CStrings {
@@ -105,4 +105,4 @@ std::vector<std::uint64_t> parse_integers(std::string_view text);
 // The value in the first line of the form "NAME: value". Empty if there is none.
 std::string find_proc_field(std::string_view text, std::string_view name);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

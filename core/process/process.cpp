@@ -20,7 +20,7 @@
 #include "core/base/text.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 namespace {
 
 constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
@@ -225,4 +225,4 @@ void terminate_running_commands() {
   for (const int pid : running_commands().pids) ::kill(-pid, SIGTERM);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

@@ -13,7 +13,7 @@
 
 #include "core/base/clock.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 
 struct Command {
   std::vector<std::string> arguments;  // The first is looked up on PATH. No shell is involved.
@@ -64,4 +64,4 @@ class BackgroundProcess {
 // `capture`. Call it before exiting without joining those threads.
 void terminate_running_commands();
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

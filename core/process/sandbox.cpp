@@ -44,7 +44,7 @@ void set_attributes(const fs::path& path, unsigned flags, mount_attr attributes)
 
 // The result is invalid if the path has vanished, or has become a link, since the policy was made.
 FileDescriptor copy_mounts(const fs::path& path) {
-  const FileDescriptor place = open_without_links(path);
+  const FileDescriptor place = process::open_without_links(path);
   if (!place) return {};
   constexpr unsigned kFlags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
   FileDescriptor copy(static_cast<int>(::syscall(SYS_open_tree, place.get(), "", kFlags)));
@@ -122,9 +122,9 @@ bool enter_mount_namespace() {
   const std::string user = fmt::format("{0} {0} 1", ::geteuid());
   const std::string group = fmt::format("{0} {0} 1", ::getegid());
   if (::unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ||
-      !write_kernel_file("/proc/self/setgroups", "deny") ||
-      !write_kernel_file("/proc/self/uid_map", user) ||
-      !write_kernel_file("/proc/self/gid_map", group)) {
+      !process::write_kernel_file("/proc/self/setgroups", "deny") ||
+      !process::write_kernel_file("/proc/self/uid_map", user) ||
+      !process::write_kernel_file("/proc/self/gid_map", group)) {
     throw system_failure("enter a user namespace");
   }
   return true;
@@ -205,7 +205,7 @@ FileDescriptor create_ruleset(std::uint64_t rights, int version) {
 }
 
 void add_rule(const FileDescriptor& ruleset, const fs::path& path, std::uint64_t rights) {
-  const FileDescriptor place = open_without_links(path);
+  const FileDescriptor place = process::open_without_links(path);
   struct stat info{};
   if (!place || ::fstat(place.get(), &info) != 0) return;
   const PathBeneath rule{S_ISDIR(info.st_mode) ? rights : rights & ~kChangeDirectory, place.get()};
@@ -237,7 +237,7 @@ void grant(const FileDescriptor& ruleset, const fs::path& path, std::uint64_t ri
   }
   if (rights != denied_below) add_rule(ruleset, path, rights & ~denied_below);
   if (denied_below == 0) return;
-  for (std::string& name : list_entry_names(path)) entries.insert(std::move(name));
+  for (std::string& name : process::list_entry_names(path)) entries.insert(std::move(name));
   for (const std::string& name : entries) grant(ruleset, path / name, denied_below, denials);
 }
 

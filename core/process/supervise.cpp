@@ -34,7 +34,7 @@
 extern "C" int plain_clone(int (*work)(void*), void* stack, int flags, void* argument,
                            ...) __asm__("__clone");
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 namespace {
 
 // A bit mask of CPUs or memory nodes for system calls. `cpu_set_t` is limited to 1024 CPUs.
@@ -458,4 +458,4 @@ SupervisedResult supervise(const LaunchOptions& launch, const SupervisorOptions&
   return result;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

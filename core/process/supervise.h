@@ -23,7 +23,7 @@
 #include "core/process/sandbox.h"
 #include "core/process/tree.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 
 struct SystemAccount {
   std::string name;
@@ -97,4 +97,4 @@ struct SupervisedResult {
 // process, so the caller must have no other children.
 SupervisedResult supervise(const LaunchOptions& launch, const SupervisorOptions& options);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

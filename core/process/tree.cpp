@@ -16,7 +16,7 @@
 #include "core/base/text.h"
 #include "core/process/linux.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 namespace {
 
 // A killed process can take many seconds to release hundreds of gigabytes, or a GPU's memory.
@@ -180,4 +180,4 @@ int run_guarded(const std::function<int()>& work, const std::function<void()>& u
   return fork_and_watch(inner_watchdog, undo);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

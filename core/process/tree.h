@@ -13,7 +13,7 @@
 
 #include "core/base/clock.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 
 // Makes orphaned descendants children of this process instead of init.
 void become_subreaper();
@@ -52,4 +52,4 @@ std::uint64_t proportional_memory(int pid);
 // starting any thread.
 int run_guarded(const std::function<int()>& work, const std::function<void()>& undo);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process

@@ -88,8 +88,8 @@ std::vector<std::string> match_binaries(const BuildDirectory& build,
 
 // The tools are ours, not the build's, so they are looked up on the runner's own PATH.
 std::string find_tool(std::string_view name, std::string_view package) {
-  std::optional<fs::path> tool = find_program(name);
-  if (!tool) tool = find_program(name, "/usr/local/cuda/bin");
+  std::optional<fs::path> tool = process::find_program(name);
+  if (!tool) tool = process::find_program(name, "/usr/local/cuda/bin");
   if (!tool) throw give_up("{} is not installed. It is in {}", name, package);
   return *tool;
 }
@@ -135,11 +135,11 @@ class Disassembler {
 
  private:
   std::string run(std::string_view tool, const std::string& command) {
-    LaunchOptions launch = command_env_.prepare(command, build_, build_dir_, {}, 1);
+    process::LaunchOptions launch = command_env_.prepare(command, build_, build_dir_, {}, 1);
     launch.environment["LC_ALL"] = "C";
     launch.environment["DEBUGINFOD_URLS"] = "";
     for (const char* name : {"LD_AUDIT", "LD_PRELOAD"}) launch.environment.erase(name);
-    SupervisedResult ending = supervise(
+    process::SupervisedResult ending = process::supervise(
         launch, {.timeout = std::max<Duration>(kInspectionTime - stopwatch_.elapsed(), 1s),
                  .memory_limit = kToolMemory,
                  .output_limit = kLongestListing,

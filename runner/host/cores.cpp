@@ -117,7 +117,7 @@ Topology read_topology(const Host& host, const std::vector<int>& shielded) {
   const std::vector<int> isolated = list("sys/devices/system/cpu/isolated");
   const std::vector<int> atoms = list("sys/devices/cpu_atom/cpus");
   const std::vector<int> allowed = bitmap_members(hwloc_topology_get_allowed_cpuset(hwloc.get()));
-  const std::vector<int> ours = host.root == "/" ? affinity() : allowed;
+  const std::vector<int> ours = host.root == "/" ? process::affinity() : allowed;
   // Slurm may use no cpuset. Our affinity mask is then the only sign of which CPUs are ours.
   const bool under_slurm = std::getenv("SLURM_JOB_ID") != nullptr;
   const auto in = [](const std::vector<int>& set, int cpu) {

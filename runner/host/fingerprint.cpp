@@ -48,9 +48,10 @@ constexpr std::array<Tool, 11> kTools{{{"cc", "cc make cmake Makefile CMakeLists
 std::string query_version(const fs::path& program, std::string_view argument = "--version") {
   // Run in "/": this is outside the sandbox, and a checkout's rust-toolchain.toml could name any
   // program.
-  const CommandResult answer = capture({.arguments = {fs::absolute(program), std::string(argument)},
-                                        .directory = "/",
-                                        .timeout = 30s});
+  const process::CommandResult answer =
+      process::capture({.arguments = {fs::absolute(program), std::string(argument)},
+                        .directory = "/",
+                        .timeout = 30s});
   const std::vector<std::string_view> lines = split(answer.out, '\n');
   if (answer.status != 0 || lines.empty() || trim(lines[0]).empty()) return "unknown";
   const auto numbered =
@@ -61,7 +62,7 @@ std::string query_version(const fs::path& program, std::string_view argument = "
 // Caches the version in `version_cache`, if given, until the program's file changes.
 std::string tool_version(std::string_view name, const std::optional<fs::path>& version_cache,
                          std::string_view argument = "--version") {
-  const auto program = name.starts_with('/') ? fs::path(name) : find_program(name);
+  const auto program = name.starts_with('/') ? fs::path(name) : process::find_program(name);
   struct stat facts{};
   if (!program || ::stat(program->c_str(), &facts) != 0) return {};
   if (!version_cache) return query_version(*program, argument);
@@ -70,7 +71,7 @@ std::string tool_version(std::string_view name, const std::optional<fs::path>& v
   const std::string identity =
       fmt::format("{} {} {} {}\n", facts.st_ino, facts.st_size, facts.st_mtime, day.count());
   const fs::path file = *version_cache / short_hash(program->string());
-  const std::string known = read_kernel_file(file).value_or("");
+  const std::string known = process::read_kernel_file(file).value_or("");
   if (known.starts_with(identity)) return known.substr(identity.size());
   std::string version = query_version(*program, argument);
   write_file(file, identity + version);
@@ -84,7 +85,7 @@ bool cmake_enables_cuda(const fs::path& checkout) {
   std::error_code unreadable;
   return fs::is_regular_file(fs::symlink_status(file, unreadable)) &&
          fs::file_size(file, unreadable) < kLargestRead &&
-         read_kernel_file(file).value_or("").find("CUDA") != std::string::npos;
+         process::read_kernel_file(file).value_or("").find("CUDA") != std::string::npos;
 }
 
 // Finds the word that invokes the tool: its name, a versioned name such as "python3.10", or a path.

@@ -192,7 +192,8 @@ HostFinding huge_pages(const CheckInput& input) {
 
 HostFinding swap(const CheckInput& input) {
   constexpr std::string_view kSwappiness = "proc/sys/vm/swappiness";
-  const auto size = parse_integers(find_proc_field(input.text("proc/meminfo"), "SwapTotal"));
+  const auto size =
+      process::parse_integers(process::find_proc_field(input.text("proc/meminfo"), "SwapTotal"));
   if (size.empty()) return {"swap", Unknown, "the kernel does not say"};
   if (size[0] == 0) return {"swap", Ok, "none"};
   if (input.text(kSwappiness) == "0") return {"swap", Ok, "only as a last resort"};
@@ -215,9 +216,9 @@ HostFinding load(const CheckInput& input) {
 
 HostFinding quota(const CheckInput& input) {
   // "max 100000" if no quota.
-  const auto unified = parse_integers(input.text("sys/fs/cgroup/cpu.max"));
+  const auto unified = process::parse_integers(input.text("sys/fs/cgroup/cpu.max"));
   if (unified.size() < 2 &&
-      parse_integers(input.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
+      process::parse_integers(input.text("sys/fs/cgroup/cpu/cpu.cfs_quota_us")).empty()) {
     return {"cpu quota", Ok, "none"};
   }
   return {"cpu quota", Fault, "this container is paused whenever it has used its share",
@@ -296,7 +297,7 @@ void set_gpu(const std::vector<Gpu>& gpus, const HostSetting& setting) {
   const auto gpu = std::ranges::find(gpus, setting.target, &Gpu::uuid);
   if (gpu == gpus.end()) throw give_up("the driver no longer lists that GPU");
   if (setting.kind == Kind::GpuPersistence) return gpu->set_persistent(setting.value == "on");
-  const auto megahertz = parse_integers(setting.value);
+  const auto megahertz = process::parse_integers(setting.value);
   gpu->lock_clock(megahertz.empty() ? std::nullopt
                                     : std::optional(static_cast<unsigned>(megahertz[0])));
 }
@@ -308,7 +309,7 @@ TuningStep apply(const Host& host, const std::vector<Gpu>& gpus, const HostSetti
   try {
     if (kind != Kind::File) {
       set_gpu(gpus, setting);
-    } else if (!write_kernel_file(host.root / target, value)) {
+    } else if (!process::write_kernel_file(host.root / target, value)) {
       throw system_failure("write it");
     }
   } catch (const Error& error) {

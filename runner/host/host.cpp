@@ -25,7 +25,7 @@ std::string head_of_cpuinfo(const Host& host) {
 }  // namespace
 
 std::optional<std::string> Host::read(const fs::path& path) const {
-  return read_kernel_file(root / path);
+  return process::read_kernel_file(root / path);
 }
 
 std::vector<std::string> Host::find(std::string_view pattern) const {
@@ -35,7 +35,7 @@ std::vector<std::string> Host::find(std::string_view pattern) const {
     for (const fs::path path : paths) {
       std::error_code absent;
       if (part.find('*') != std::string_view::npos) {
-        for (const std::string& name : list_entry_names(root / path)) {
+        for (const std::string& name : process::list_entry_names(root / path)) {
           if (glob_match(part, name)) longer.push_back(path / name);
         }
       } else if (fs::exists(root / path / part, absent)) {
@@ -50,7 +50,7 @@ std::vector<std::string> Host::find(std::string_view pattern) const {
 std::vector<int> parse_cpu_list(std::string_view text) {
   std::vector<int> cpus;
   for (const std::string_view range : split(text, ',')) {
-    const auto ends = parse_integers(replace_all(range, "-", " "));
+    const auto ends = process::parse_integers(replace_all(range, "-", " "));
     if (ends.empty()) continue;
     for (auto cpu = ends.front(); cpu <= ends.back(); ++cpu) cpus.push_back(static_cast<int>(cpu));
   }
@@ -80,7 +80,7 @@ std::string selected_option(std::string_view choices) {
 
 Processor read_processor(const Host& host) {
   const std::string info = head_of_cpuinfo(host);
-  const auto field = [&](std::string_view name) { return find_proc_field(info, name); };
+  const auto field = [&](std::string_view name) { return process::find_proc_field(info, name); };
   if (!field("CPU implementer").empty()) {  // Arm reports numbers, and no model name.
     return {fmt::format("Arm implementer {} part {}", field("CPU implementer"), field("CPU part")),
             fmt::format("variant {} revision {}", field("CPU variant"), field("CPU revision"))};

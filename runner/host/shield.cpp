@@ -30,7 +30,8 @@ struct Cpusets {
 
 std::optional<Cpusets> find_cpusets(const Host& host) {
   const fs::path mount = host.root / "sys/fs/cgroup";
-  const std::string controllers = read_kernel_file(mount / "cgroup.controllers").value_or("");
+  const std::string controllers =
+      process::read_kernel_file(mount / "cgroup.controllers").value_or("");
   // A partition's parent must be a partition too, and only the root is sure to be one.
   if (controllers.find("cpuset") != std::string::npos) return Cpusets{mount, true};
 
@@ -38,7 +39,7 @@ std::optional<Cpusets> find_cpusets(const Host& host) {
   if (ours.filename() == kOthersCpuset) ours = ours.parent_path();
   // A container may see its own cpuset at the root of the mount, whatever its real name.
   for (const fs::path& base : {mount / "cpuset" / ours, mount / "cpuset"}) {
-    if (read_kernel_file(base / "cpuset.cpus")) return Cpusets{base, false};
+    if (process::read_kernel_file(base / "cpuset.cpus")) return Cpusets{base, false};
   }
   return std::nullopt;
 }
@@ -49,7 +50,7 @@ FileDescriptor lock_directory(const fs::path& directory, int flags = 0) {
 }
 
 void write_setting(const fs::path& file, std::string_view value) {
-  if (!write_kernel_file(file, value)) {
+  if (!process::write_kernel_file(file, value)) {
     throw system_failure(fmt::format("write '{}' to {}", value, file.string()));
   }
 }
@@ -61,16 +62,17 @@ void make_cpuset(const Cpusets& cpusets, const fs::path& directory, const std::v
   write_setting(directory / "cpuset.cpus", format_cpu_list(cpus));
   if (!cpusets.unified) {
     write_setting(directory / "cpuset.mems",
-                  read_kernel_file(cpusets.base / "cpuset.mems").value_or("0"));
+                  process::read_kernel_file(cpusets.base / "cpuset.mems").value_or("0"));
   }
 }
 
 std::vector<int> cpus_in(const fs::path& cpuset) {
-  return parse_cpu_list(read_kernel_file(cpuset / "cpuset.cpus").value_or(""));
+  return parse_cpu_list(process::read_kernel_file(cpuset / "cpuset.cpus").value_or(""));
 }
 
 std::vector<std::uint64_t> processes_in(const fs::path& cpuset) {
-  auto pids = parse_integers(read_kernel_file(cpuset / "cgroup.procs").value_or(""));
+  auto pids =
+      process::parse_integers(process::read_kernel_file(cpuset / "cgroup.procs").value_or(""));
   std::erase(pids, 0);  // 0 stands for a process in another PID namespace.
   return pids;
 }
@@ -79,7 +81,7 @@ std::vector<std::uint64_t> processes_in(const fs::path& cpuset) {
 std::size_t move_processes(const fs::path& from, const fs::path& to) {
   std::size_t moved = 0;
   for (const auto pid : processes_in(from)) {
-    if (write_kernel_file(to / "cgroup.procs", std::to_string(pid))) ++moved;
+    if (process::write_kernel_file(to / "cgroup.procs", std::to_string(pid))) ++moved;
   }
   return moved;
 }
@@ -96,7 +98,7 @@ void remove_cpuset(const fs::path& directory, Empty empty) {
 
 std::vector<fs::path> shields_in(const Cpusets& cpusets) {
   std::vector<fs::path> shields;
-  for (const std::string& name : list_entry_names(cpusets.base)) {
+  for (const std::string& name : process::list_entry_names(cpusets.base)) {
     if (name.starts_with(kShieldPrefix)) shields.push_back(cpusets.base / name);
   }
   return shields;
@@ -168,7 +170,8 @@ void Shield::create(const std::vector<int>& cpus) {
   if (cpusets->unified) {
     // The kernel accepts the write even if it cannot make the partition, so read the state back.
     write_setting(cgroup_ / "cpuset.cpus.partition", "root");
-    const std::string state = read_kernel_file(cgroup_ / "cpuset.cpus.partition").value_or("");
+    const std::string state =
+        process::read_kernel_file(cgroup_ / "cpuset.cpus.partition").value_or("");
     if (state != "root") throw give_up("the kernel calls the partition '{}'", state);
   }
   reconcile(*cpusets);

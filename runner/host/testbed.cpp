@@ -46,15 +46,15 @@ std::vector<Gpu> visible_gpus(std::vector<Gpu> gpus) {
   return gpus;
 }
 
-std::optional<SystemAccount> other_account(const std::string& name) {
+std::optional<process::SystemAccount> other_account(const std::string& name) {
   const passwd* entry = name.empty() ? nullptr : ::getpwnam(name.c_str());
   if (name.empty() || (entry != nullptr && entry->pw_uid == ::geteuid())) return std::nullopt;
-  return find_system_account(name);
+  return process::find_system_account(name);
 }
 
 std::optional<int> gpu_numa_node(const Host& host, const Gpu& gpu) {
   const auto text = host.read(fmt::format("sys/bus/pci/devices/{}/numa_node", gpu.pci_address()));
-  const auto node = parse_integers(text.value_or(""));  // The kernel writes -1 if unknown.
+  const auto node = process::parse_integers(text.value_or(""));  // The kernel writes -1 if unknown.
   return node.empty() ? std::nullopt : std::optional(static_cast<int>(node[0]));
 }
 
@@ -90,7 +90,7 @@ std::size_t Testbed::gpu_count_for(const Workload& workload) const {
 }
 
 Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t cores, std::size_t gpus)
-    : testbed_(testbed), affinity_before_(affinity()) {
+    : testbed_(testbed), affinity_before_(process::affinity()) {
   measuring_ = locks.enter(MachineUse::Measuring, [&] { return claim(locks, cores, gpus); });
   remove_stale_shields(testbed.host);
   const std::vector<int> taken = hardware_threads(cores_);
@@ -99,10 +99,10 @@ Lease::Lease(const Testbed& testbed, const MachineLocks& locks, std::size_t core
   // monitoring it do not disturb the run.
   std::vector<int> rest = affinity_before_;
   std::erase_if(rest, [&](int cpu) { return std::ranges::count(taken, cpu) > 0; });
-  if (!rest.empty()) set_affinity(rest);
+  if (!rest.empty()) process::set_affinity(rest);
 }
 
-Lease::~Lease() { set_affinity(affinity_before_); }
+Lease::~Lease() { process::set_affinity(affinity_before_); }
 
 bool Lease::claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus) {
   std::vector<FileDescriptor> held;
@@ -133,7 +133,7 @@ std::vector<Core> Lease::cores(std::size_t count) const { return take_first(core
 
 std::vector<Gpu> Lease::gpus(std::size_t count) const { return take_first(gpus_, count); }
 
-Confinement Lease::confinement(const std::vector<Core>& cores) const {
+process::Confinement Lease::confinement(const std::vector<Core>& cores) const {
   return {.cpus = measured_cpus(cores),
           .memory_nodes = testbed_.topology.nodes > 1 ? numa_nodes(cores) : std::vector<int>(),
           .cgroup = shield_ ? shield_->cgroup() : fs::path(),

@@ -28,7 +28,7 @@ struct Testbed {
   CorePool cores;
   std::vector<Gpu> gpus;
   std::string gpu_unavailable_reason;
-  std::optional<SystemAccount> account;  // Set if measured code runs as another user.
+  std::optional<process::SystemAccount> account;  // Set if measured code runs as another user.
 };
 
 // Exclusive use of some cores and GPUs. While a lease exists, no job builds on this machine.
@@ -43,7 +43,7 @@ class Lease {
   // The first `count` of the leased cores or GPUs, for a run that needs fewer than all.
   std::vector<Core> cores(std::size_t count) const;
   std::vector<Gpu> gpus(std::size_t count) const;
-  Confinement confinement(const std::vector<Core>& cores) const;
+  process::Confinement confinement(const std::vector<Core>& cores) const;
 
  private:
   bool claim(const MachineLocks& locks, std::size_t cores, std::size_t gpus);

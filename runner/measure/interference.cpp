@@ -35,7 +35,7 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
   CoreCounters counters;
   const std::string table = host.read("proc/stat").value_or("");
   for (const int cpu : cpus) {
-    const auto throttles = parse_integers(
+    const auto throttles = process::parse_integers(
         host.read(fmt::format("sys/devices/system/cpu/cpu{}/thermal_throttle/core_throttle_count",
                               cpu))
             .value_or(""));
@@ -43,7 +43,7 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
 
     const std::size_t row = table.find(fmt::format("\ncpu{} ", cpu));
     if (row == std::string::npos) continue;
-    const auto ticks = parse_integers(table.substr(row, table.find('\n', row + 1) - row));
+    const auto ticks = process::parse_integers(table.substr(row, table.find('\n', row + 1) - row));
     if (ticks.size() <= Steal) continue;
     counters.busy += tick() * (ticks[User] + ticks[Nice] + ticks[System]);
     counters.stolen += tick() * ticks[Steal];
@@ -53,9 +53,9 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus) 
 
 std::optional<Disturbance> detect_cpu_interference(const CoreCounters& before,
                                                    const CoreCounters& after,
-                                                   const SupervisedResult& ending,
+                                                   const process::SupervisedResult& ending,
                                                    std::size_t cores) {
-  const LaunchReport& report = ending.report;
+  const process::LaunchReport& report = ending.report;
   if (report.cpu < kMinCpuTimeToCheck) return std::nullopt;
   if (after.throttles > before.throttles)
     return Disturbance{"the CPU overheated and slowed down", 1};

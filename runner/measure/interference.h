@@ -42,7 +42,7 @@ CoreCounters read_core_counters(const Host& host, const std::vector<int>& cpus);
 // Compares the counters from before and after a run. Returns nothing if the run was undisturbed.
 std::optional<Disturbance> detect_cpu_interference(const CoreCounters& before,
                                                    const CoreCounters& after,
-                                                   const SupervisedResult& ending,
+                                                   const process::SupervisedResult& ending,
                                                    std::size_t cores);
 
 // One GPU's clock during one execution of a command.

@@ -20,7 +20,7 @@
 namespace perfsheriff::runner {
 namespace {
 
-using Cause = SupervisedResult::Cause;
+using Cause = process::SupervisedResult::Cause;
 
 constexpr std::string_view kWall = "wall";
 constexpr int kMaxRepeats = 3;
@@ -81,7 +81,7 @@ void require_counters(const Workload& workload, std::span<const Gpu> gpus) {
                    name_of(usage), obstacle);
   };
   if (requests(workload, Usage::Instructions)) {
-    const std::string obstacle = EventCounter(instructions_event()).obstacle();
+    const std::string obstacle = process::EventCounter(process::instructions_event()).obstacle();
     if (!obstacle.empty()) throw refusal(Usage::Instructions, obstacle);
   }
   for (const Gpu& gpu : gpus) {
@@ -225,10 +225,10 @@ Measurer::Execution Measurer::execute_with_filter_fallback(const RunId& id, Work
   return execute(id, workload);
 }
 
-LaunchOptions Measurer::launch_for(const RunId& id, const Workload& workload) const {
+process::LaunchOptions Measurer::launch_for(const RunId& id, const Workload& workload) const {
   const Build& build = job_.builds.at(id.build);
   const std::vector<Core> cores = lease_.cores(testbed_.cores.count_for(workload));
-  LaunchOptions launch = command_env_.prepare(
+  process::LaunchOptions launch = command_env_.prepare(
       workload.command, build, builder_.directory_for(build), workload, cores.size());
   launch.confinement = lease_.confinement(cores);
 
@@ -244,13 +244,13 @@ LaunchOptions Measurer::launch_for(const RunId& id, const Workload& workload) co
     return profiler_.wrap(std::move(launch), workload, builder_.directory_for(build));
   }
   if (job_.counts_instructions || requests(workload, Usage::Instructions)) {
-    launch.counted_event = instructions_event();
+    launch.counted_event = process::instructions_event();
   }
   return launch;
 }
 
 Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload) {
-  const LaunchOptions launch = launch_for(id, workload);
+  const process::LaunchOptions launch = launch_for(id, workload);
   const std::vector<int>& cpus = launch.confinement.cpus;
   const bool traced = job_.profile && writes_trace(workload);
   const bool wall = workload.format == kWall;
@@ -259,13 +259,13 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   const auto energy_so_far = [&] {
     return requests(workload, Usage::GpuEnergy) ? total_energy(leased_gpus) : std::nullopt;
   };
-  const SupervisorOptions supervision{
+  const process::SupervisorOptions supervision{
       .timeout = workload.timeout,
       .memory_limit = workload.memory,
       .output_limit = wall || traced ? std::nullopt : std::optional(kOutputLimit),
       .log = run_logs(directory_, id).next(),
       .observe = [&](const std::vector<int>& pids) { gpus.observe(pids); }};
-  const std::optional<LaunchOptions> direct =
+  const std::optional<process::LaunchOptions> direct =
       wall && !job_.profile ? without_shell(launch) : std::nullopt;
 
   const BuildDirectory& build_dir = builder_.directory_for(job_.builds.at(id.build));
@@ -275,9 +275,9 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
 
   const std::optional<double> energy_before = energy_so_far();
   const CoreCounters before = read_core_counters(testbed_.host, cpus);
-  SupervisedResult ending = supervise(direct.value_or(launch), supervision);
+  process::SupervisedResult ending = process::supervise(direct.value_or(launch), supervision);
   // Fall back to bash, which can run a script without a #! line, and otherwise explains the error.
-  if (direct && ending.cause == Cause::NotStarted) ending = supervise(launch, supervision);
+  if (direct && ending.cause == Cause::NotStarted) ending = process::supervise(launch, supervision);
   if (!ending.failure.empty()) throw_if_deleted(build_dir);
   if (ending.cause == Cause::NotStarted) throw give_up("bash {}", ending.failure);
   const CoreCounters after = read_core_counters(testbed_.host, cpus);
@@ -328,7 +328,8 @@ Measurer::Execution Measurer::execute(const RunId& id, const Workload& workload)
   return execution;
 }
 
-void Measurer::collect_results(SupervisedResult ending, const Workload& workload, Run& run) const {
+void Measurer::collect_results(process::SupervisedResult ending, const Workload& workload,
+                               Run& run) const {
   if (workload.format == kWall) {
     run.results = wall_time_results(run, workload);
     return;
@@ -351,21 +352,22 @@ void sample_canaries(const Lease& lease, const fs::path& log, std::vector<Measur
   const fs::path program = program_directory() / "perfsheriff-kernels";
   if (!fs::exists(program)) return;
   const std::vector<Gpu> gpus = lease.gpus(1);
-  LaunchOptions launch{
+  process::LaunchOptions launch{
       .arguments = {program, "--benchmark_filter=canary", "--benchmark_format=json"},
       .directory = "/",
-      .environment = inherited_variables(current_environment()),
+      .environment = inherited_variables(process::current_environment()),
       .confinement = lease.confinement(lease.cores(1))};
   launch.confinement.account.reset();
   launch.environment.erase("OMP_NUM_THREADS");
   launch.environment["CUDA_VISIBLE_DEVICES"] = gpus.empty() ? "" : gpus[0].uuid();
-  SupervisedResult ending =
-      supervise(launch, {.timeout = gpus.empty() ? kCanaryTimeout : kCanaryTimeoutWithGpu,
-                         .output_limit = kOutputLimit,
-                         .log = log});
+  process::SupervisedResult ending =
+      process::supervise(launch, {.timeout = gpus.empty() ? kCanaryTimeout : kCanaryTimeoutWithGpu,
+                                  .output_limit = kOutputLimit,
+                                  .log = log});
   if (!ending.failure.empty()) log::warning("the canaries' program {}", ending.failure);
 
-  for (const Measurement& taken : read_partial_results(std::move(ending.out)).measurements) {
+  for (const Measurement& taken :
+       formats::read_partial_results(std::move(ending.out)).measurements) {
     if (!taken.value || taken.metric != "time") continue;
     auto canary = std::ranges::find(canaries, taken.name, &Measurement::name);
     if (canary == canaries.end()) canary = canaries.insert(canary, {.name = taken.name});

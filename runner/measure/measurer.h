@@ -53,8 +53,8 @@ class Measurer {
   Run take_profile(const RunId& id);
   Execution execute(const RunId& id, const Workload& workload);
   Execution execute_with_filter_fallback(const RunId& id, Workload& workload);
-  LaunchOptions launch_for(const RunId& id, const Workload& workload) const;
-  void collect_results(SupervisedResult ending, const Workload& workload, Run& run) const;
+  process::LaunchOptions launch_for(const RunId& id, const Workload& workload) const;
+  void collect_results(process::SupervisedResult ending, const Workload& workload, Run& run) const;
 
   const Job& job_;
   JobDirectory directory_;

@@ -39,9 +39,9 @@ class OutputReader {
 
  private:
   Results read(std::string text, const std::string& origin, bool required) const {
-    if (whole_ && required) return read_results(std::move(text), origin, format_);
-    return read_partial_results(std::move(text), format_,
-                                required ? TextRole::Results : TextRole::Log);
+    if (whole_ && required) return formats::read_results(std::move(text), origin, format_);
+    return formats::read_partial_results(
+        std::move(text), format_, required ? formats::TextRole::Results : formats::TextRole::Log);
   }
 
   void add(Results results, const std::string& origin, const std::string& stem) {
@@ -90,7 +90,7 @@ std::vector<OutputFile> list_output_files(const CommandEnvironment& command_env)
     files.push_back({command_env.output_file(), "$PERFSHERIFF_OUTPUT", ""});
   }
   const fs::path directory = command_env.output_directory();
-  for (const std::string& name : list_entry_names(directory)) {
+  for (const std::string& name : process::list_entry_names(directory)) {
     if (fs::is_directory(directory / name)) continue;
     fs::path bare = name;
     if (bare.extension() == ".gz") bare = bare.stem();
@@ -129,7 +129,7 @@ Results read_output(const CommandEnvironment& command_env, std::string standard_
   std::vector<OutputFile> files = list_output_files(command_env);
   std::erase_if(files, is_chart);
   if (standard_output.find("\ntest result: ") != std::string::npos) {
-    standard_output = with_cargo_targets(std::move(standard_output), start_of_log(log));
+    standard_output = formats::with_cargo_targets(std::move(standard_output), start_of_log(log));
   }
   OutputReader reader(format, completeness);
   if (files.empty() || files.front().path != command_env.output_file()) {

@@ -49,17 +49,21 @@ for attempt in range(1000):
     time.sleep(0.01)' "$0/profiler.log" "${@:4}"
 [ -e "$0/stdout" ] || "${@:4}")";
 
-void prepend(LaunchOptions& launch, const std::vector<std::string>& arguments) {
+void prepend(process::LaunchOptions& launch, const std::vector<std::string>& arguments) {
   launch.arguments.insert(launch.arguments.begin(), arguments.begin(), arguments.end());
 }
 
 std::vector<std::string> bash_script(const char* script, const fs::path& directory) {
-  return {
-      find_program("bash").value_or("/bin/bash"), "--noprofile", "--norc", "-c", script, directory};
+  return {process::find_program("bash").value_or("/bin/bash"),
+          "--noprofile",
+          "--norc",
+          "-c",
+          script,
+          directory};
 }
 
-LaunchOptions with_own_output(LaunchOptions launch, const fs::path& directory,
-                              const std::vector<std::string>& profiler) {
+process::LaunchOptions with_own_output(process::LaunchOptions launch, const fs::path& directory,
+                                       const std::vector<std::string>& profiler) {
   prepend(launch, bash_script(kSaveOutput, directory));
   prepend(launch, profiler);
   prepend(launch, bash_script(kRestoreOutput, directory));
@@ -68,8 +72,9 @@ LaunchOptions with_own_output(LaunchOptions launch, const fs::path& directory,
 
 }  // namespace
 
-LaunchOptions under_perf(LaunchOptions launch, const fs::path& directory, const PerfRates& rates) {
-  const std::optional<fs::path> perf = find_program("perf");
+process::LaunchOptions under_perf(process::LaunchOptions launch, const fs::path& directory,
+                                  const PerfRates& rates) {
+  const std::optional<fs::path> perf = process::find_program("perf");
   if (!perf) {
     throw give_up(
         "`perf` is not installed on this machine. It is in linux-perf on Debian, and in "
@@ -79,19 +84,19 @@ LaunchOptions under_perf(LaunchOptions launch, const fs::path& directory, const 
       *perf, "record", fmt::format("--event=cpu-clock/freq={},call-graph=no/", rates.self_times)};
   if (rates.stacks) {
     arguments.push_back(
-        fmt::format("--event=cpu-clock/freq={},name={}/", *rates.stacks, kStackEvent));
+        fmt::format("--event=cpu-clock/freq={},name={}/", *rates.stacks, formats::kStackEvent));
     arguments.emplace_back(kCallGraph);
   }
   arguments.insert(arguments.end(),
                    {kLargestRecording, "--no-buildid", "--no-buildid-cache", "--no-bpf-event",
                     "--output=" + (directory / kPerfFile).string(), "--"});
   // As root, perf needs capabilities that would allow a sandbox escape, so its child drops them.
-  const std::optional<fs::path> setpriv = find_program("setpriv");
+  const std::optional<fs::path> setpriv = process::find_program("setpriv");
   if (launch.sandbox && setpriv && ::geteuid() == 0 && !launch.confinement.account) {
     launch.sandbox->for_profiler = true;
     arguments.insert(arguments.end(), {*setpriv, kDropProfilerRights});
   }
-  arguments.push_back(find_program("env").value_or("/usr/bin/env"));
+  arguments.push_back(process::find_program("env").value_or("/usr/bin/env"));
   for (const std::string_view name : kChangedVariables) {
     arguments.push_back(fmt::format("--unset={}", name));
   }
@@ -109,8 +114,8 @@ LaunchOptions under_perf(LaunchOptions launch, const fs::path& directory, const 
   return launch;
 }
 
-LaunchOptions under_py_spy(LaunchOptions launch, const fs::path& directory,
-                           const fs::path& py_spy) {
+process::LaunchOptions under_py_spy(process::LaunchOptions launch, const fs::path& directory,
+                                    const fs::path& py_spy) {
   // py-spy looks at each process once. So keep bash from becoming its last command through `exec`.
   launch.arguments.back() += "\nexit";
   std::vector<std::string> profiler = bash_script(kRunPySpy, directory);
@@ -118,8 +123,8 @@ LaunchOptions under_py_spy(LaunchOptions launch, const fs::path& directory,
   return with_own_output(std::move(launch), directory, profiler);
 }
 
-LaunchOptions under_nsys(LaunchOptions launch, const fs::path& directory) {
-  const std::optional<fs::path> nsys = find_program("nsys");
+process::LaunchOptions under_nsys(process::LaunchOptions launch, const fs::path& directory) {
+  const std::optional<fs::path> nsys = process::find_program("nsys");
   if (!nsys) {
     throw give_up("`nsys` is not on this machine's PATH. It comes with NVIDIA's Nsight Systems");
   }

@@ -22,10 +22,12 @@ struct PerfRates {
 };
 
 // Throws if perf is not installed.
-LaunchOptions under_perf(LaunchOptions launch, const fs::path& directory, const PerfRates& rates);
+process::LaunchOptions under_perf(process::LaunchOptions launch, const fs::path& directory,
+                                  const PerfRates& rates);
 // If py-spy cannot start, the command runs without it.
-LaunchOptions under_py_spy(LaunchOptions launch, const fs::path& directory, const fs::path& py_spy);
+process::LaunchOptions under_py_spy(process::LaunchOptions launch, const fs::path& directory,
+                                    const fs::path& py_spy);
 // Throws if nsys is not installed.
-LaunchOptions under_nsys(LaunchOptions launch, const fs::path& directory);
+process::LaunchOptions under_nsys(process::LaunchOptions launch, const fs::path& directory);
 
 }  // namespace perfsheriff::runner

@@ -19,7 +19,7 @@ std::optional<std::uint64_t> parse_0x(std::string_view word) {
 std::map<std::uint64_t, std::uint64_t> offsets_by_address(std::string_view headers,
                                                           std::span<const std::uint64_t> offsets) {
   std::map<std::uint64_t, std::uint64_t> found;
-  for (const std::string_view line : Lines(headers)) {
+  for (const std::string_view line : formats::Lines(headers)) {
     std::vector<std::string_view> words = split(line, ' ');
     std::erase(words, "");
     if (words.size() < 5 || words[0] != "LOAD") continue;
@@ -76,8 +76,8 @@ std::string source_in_checkout(std::string_view file, const BuildDirectory& buil
 std::map<std::uint64_t, std::string> source_files(const std::string& binary,
                                                   std::span<const std::uint64_t> offsets,
                                                   const ToolRunner& run) {
-  const std::optional<fs::path> readelf = find_program("readelf");
-  const std::optional<fs::path> addr2line = find_program("addr2line");
+  const std::optional<fs::path> readelf = process::find_program("readelf");
+  const std::optional<fs::path> addr2line = process::find_program("addr2line");
   if (!readelf || !addr2line) return {};
   const auto by_address =
       offsets_by_address(run({*readelf, "--program-headers", "--wide", binary}), offsets);
@@ -90,7 +90,7 @@ std::map<std::uint64_t, std::string> source_files(const std::string& binary,
   std::map<std::uint64_t, std::string> files;
   auto current = by_address.end();
   const std::string places = run(std::move(arguments));
-  for (const std::string_view line : Lines(places)) {
+  for (const std::string_view line : formats::Lines(places)) {
     if (const auto address = parse_0x(line)) {
       current = by_address.find(*address);
     } else if (current != by_address.end()) {

@@ -83,7 +83,7 @@ std::optional<OutputFile> profiler_file(const fs::path& directory, const char* n
 Profile read_traces(const std::vector<OutputFile>& files, const BuildDirectory& build) {
   std::vector<ProfileEntry> entries;
   for (const OutputFile& file : files) {
-    std::ranges::move(read_trace(read_output_file(file, kLargestTrace), file.origin),
+    std::ranges::move(formats::read_trace(read_output_file(file, kLargestTrace), file.origin),
                       std::back_inserter(entries));
   }
   entries = aggregate_entries(std::move(entries));
@@ -95,13 +95,13 @@ Profile read_traces(const std::vector<OutputFile>& files, const BuildDirectory& 
 
 // Runs programs under the recorded command's account and sandbox, since measured code could have
 // written the files that they read.
-ToolRunner tools_beside(LaunchOptions recorded, const CommandLogs& logs) {
+ToolRunner tools_beside(process::LaunchOptions recorded, const CommandLogs& logs) {
   if (recorded.sandbox) recorded.sandbox->for_profiler = false;
   recorded.environment["LC_ALL"] = "C";
   return [recorded = std::move(recorded), logs](std::vector<std::string> arguments) {
-    LaunchOptions launch = recorded;
+    process::LaunchOptions launch = recorded;
     launch.arguments = std::move(arguments);
-    SupervisedResult ending = supervise(
+    process::SupervisedResult ending = process::supervise(
         launch, {.timeout = kToolTimeout, .output_limit = kOutputLimit, .log = logs.next()});
     if (!ending.failure.empty()) {
       throw give_up("`{} {}` {}", fs::path(launch.arguments[0]).filename().string(),
@@ -113,7 +113,7 @@ ToolRunner tools_beside(LaunchOptions recorded, const CommandLogs& logs) {
 
 // Returns an entry without time for each function of the tree that is in the build.
 std::vector<ProfileEntry> locate_functions(const std::vector<CallNode>& tree,
-                                           const std::map<std::string, CodePlace>& places,
+                                           const std::map<std::string, formats::CodePlace>& places,
                                            const BuildDirectory& build, const ToolRunner* run) {
   std::map<std::string, std::map<std::string, std::uint64_t>> by_binary;
   for (const CallNode& node : tree) {
@@ -141,13 +141,13 @@ std::vector<ProfileEntry> locate_functions(const std::vector<CallNode>& tree,
 }
 
 // Returns false if py-spy missed the Python that perf saw.
-bool add_python(Profile& profile, const PerfReport& report, const fs::path& directory,
+bool add_python(Profile& profile, const formats::PerfReport& report, const fs::path& directory,
                 const BuildDirectory& build) {
   const std::optional<OutputFile> file = profiler_file(directory, kPySpyFile);
   if (!file) return false;
-  PythonStacks python =
-      read_py_spy(read_output_file(*file, kOutputLimit), 1.0 / kPythonRate,
-                  [&](std::string_view path) { return source_in_checkout(path, build); });
+  formats::PythonStacks python =
+      formats::read_py_spy(read_output_file(*file, kOutputLimit), 1.0 / kPythonRate,
+                           [&](std::string_view path) { return source_in_checkout(path, build); });
   const double sampled = total_seconds(python.entries);
   if (sampled <= report.interpreter_seconds / 2) return false;
   // py-spy also counts the time in which a thread waits for its core, which perf does not.
@@ -166,13 +166,13 @@ bool writes_trace(const Workload& workload) {
   return workload.profile != "perf" && workload.profile != "cuda";
 }
 
-LaunchOptions Profiler::wrap(LaunchOptions launch, const Workload& workload,
-                             const BuildDirectory& build) const {
+process::LaunchOptions Profiler::wrap(process::LaunchOptions launch, const Workload& workload,
+                                      const BuildDirectory& build) const {
   if (writes_trace(workload)) return launch;
   if (workload.profile == "cuda") return under_nsys(std::move(launch), directory());
   const auto seen = seen_.find(key_of(workload, build));
   if (seen == seen_.end()) return under_perf(std::move(launch), directory(), {});
-  const std::optional<fs::path> py_spy = find_program("py-spy");
+  const std::optional<fs::path> py_spy = process::find_program("py-spy");
   if (py_spy && seen->second.python_share > kRunsPython) {
     launch = under_py_spy(std::move(launch), directory(), *py_spy);
   }
@@ -188,7 +188,7 @@ bool Profiler::stop_recording_stacks(const Workload& workload, const BuildDirect
   return true;
 }
 
-Profile Profiler::read(const LaunchOptions& launch, const Workload& workload,
+Profile Profiler::read(const process::LaunchOptions& launch, const Workload& workload,
                        const BuildDirectory& build, const CommandLogs& logs) {
   try {
     if (workload.profile == "perf") {
@@ -209,12 +209,12 @@ Profile Profiler::read(const LaunchOptions& launch, const Workload& workload,
   }
 }
 
-Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& key,
+Profile Profiler::read_samples(const process::LaunchOptions& launch, const CommandKey& key,
                                const BuildDirectory& build, const CommandLogs& logs) {
   const ToolRunner run = tools_beside(launch, logs);
   const std::string& perf = launch.arguments.front();
   const std::string input = "--input=" + (directory() / kPerfFile).string();
-  const PerfReport report = read_perf_report(
+  const formats::PerfReport report = formats::read_perf_report(
       run({perf, "report", input, "--stdio", "--no-children", "--call-graph=none", "--no-inline",
            "--field-separator=\t", "--fields=period,comm,dso,symbol", "--sort=comm,dso,symbol"}));
   Profile profile{report.entries};
@@ -231,7 +231,7 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
     profile.remark = "perf could not record call stacks, so callers and source files are unknown";
   } else if (!is_first) {
     try {
-      const PerfStacks stacks = read_perf_script(
+      const formats::PerfStacks stacks = formats::read_perf_script(
           run({perf, "script", input, "--no-inline", "--fields=comm,period,event,ip,sym,dso"}));
       profile.call_tree = stacks.calls.tree(kMaxCallNodes);
       // Reading debug information is slow, so only one run of each build names source files.
@@ -246,8 +246,8 @@ Profile Profiler::read_samples(const LaunchOptions& launch, const CommandKey& ke
   profile.entries = aggregate_entries(std::move(profile.entries));
   if (!is_first && !add_python(profile, report, directory(), build) &&
       seen.python_share > kRunsMuchPython) {
-    profile.remark = find_program("py-spy") ? "py-spy could not sample Python's functions"
-                                            : "install py-spy to see Python's functions";
+    profile.remark = process::find_program("py-spy") ? "py-spy could not sample Python's functions"
+                                                     : "install py-spy to see Python's functions";
   }
   return profile;
 }

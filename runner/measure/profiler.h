@@ -30,13 +30,13 @@ class Profiler {
   explicit Profiler(const CommandEnvironment& command_env) : command_env_(command_env) {}
 
   // Returns the launch under the workload's profiler. Throws if that is not installed.
-  LaunchOptions wrap(LaunchOptions launch, const Workload& workload,
-                     const BuildDirectory& build) const;
+  process::LaunchOptions wrap(process::LaunchOptions launch, const Workload& workload,
+                              const BuildDirectory& build) const;
 
   // Reads the profile of a run that succeeded. `launch` is what `wrap` returned. Errors are
   // returned in Profile::failure.
-  Profile read(const LaunchOptions& launch, const Workload& workload, const BuildDirectory& build,
-               const CommandLogs& logs);
+  Profile read(const process::LaunchOptions& launch, const Workload& workload,
+               const BuildDirectory& build, const CommandLogs& logs);
 
   // Call after a profiled run has failed. If that run recorded call stacks, which perf may refuse,
   // the command is profiled without them from now on, and this returns true: repeat the run.
@@ -56,7 +56,7 @@ class Profiler {
   static CommandKey key_of(const Workload& workload, const BuildDirectory& build) {
     return {build.root, workload.suite, workload.cell, workload.tests.size()};
   }
-  Profile read_samples(const LaunchOptions& launch, const CommandKey& key,
+  Profile read_samples(const process::LaunchOptions& launch, const CommandKey& key,
                        const BuildDirectory& build, const CommandLogs& logs);
   fs::path directory() const { return command_env_.output_file().parent_path(); }
 

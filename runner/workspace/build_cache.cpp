@@ -80,7 +80,7 @@ FileLock BuildCache::lock() const { return FileLock::acquire(directory_ / ".lock
 
 std::vector<BuildCache::Entry> BuildCache::entries() const {
   std::vector<Entry> entries;
-  for (const std::string& name : list_entry_names(directory_)) {
+  for (const std::string& name : process::list_entry_names(directory_)) {
     Entry entry{directory_ / name};
     if (name.starts_with('.') || !fs::is_directory(entry.directory)) continue;
     try {

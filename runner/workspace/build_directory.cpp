@@ -29,10 +29,10 @@ void walk(const fs::path& path, const Visit& visit) {
   if (::lstat(path.c_str(), &facts) != 0) return;
   visit(path, facts);
   if (!S_ISDIR(facts.st_mode)) return;
-  for (const std::string& name : list_entry_names(path)) walk(path / name, visit);
+  for (const std::string& name : process::list_entry_names(path)) walk(path / name, visit);
 }
 
-void chown_path(const fs::path& path, const SystemAccount& account) {
+void chown_path(const fs::path& path, const process::SystemAccount& account) {
   if (::lchown(path.c_str(), account.user, account.group) != 0) {
     throw system_failure(fmt::format("give {} to {}", path.string(), account.name));
   }
@@ -95,7 +95,7 @@ std::string compute_checksum(const BuildDirectory& build) {
 
 constexpr std::uintmax_t kLargestDependencyFile = 256 << 20;
 
-void add_names_from_file(const fs::directory_entry& entry, SourceNames& names) {
+void add_names_from_file(const fs::directory_entry& entry, formats::SourceNames& names) {
   const fs::path extension = entry.path().extension();
   const bool is_ninja_log = entry.path().filename() == ".ninja_deps";
   const bool is_depfile = extension == ".d" || extension == ".Po" || extension == ".Plo";
@@ -104,10 +104,11 @@ void add_names_from_file(const fs::directory_entry& entry, SourceNames& names) {
                                                     fs::perms::owner_exec) != fs::perms::none;
   if (!is_ninja_log && !is_depfile && !may_be_binary) return;
   std::ifstream file(entry.path(), std::ios::binary);
-  if (!is_ninja_log && !is_depfile) return add_names_from_debug_info(file, names);
+  if (!is_ninja_log && !is_depfile) return formats::add_names_from_debug_info(file, names);
   if (entry.file_size(unreadable) > kLargestDependencyFile) return;
   const std::string bytes(std::istreambuf_iterator<char>(file), {});
-  (is_ninja_log ? add_names_from_ninja_log : add_names_from_depfile)(bytes, names);
+  (is_ninja_log ? formats::add_names_from_ninja_log : formats::add_names_from_depfile)(bytes,
+                                                                                       names);
 }
 
 }  // namespace
@@ -136,12 +137,13 @@ std::uint64_t disk_usage(const fs::path& directory) {
   return bytes;
 }
 
-void make_directory_for(const fs::path& directory, const std::optional<SystemAccount>& account) {
+void make_directory_for(const fs::path& directory,
+                        const std::optional<process::SystemAccount>& account) {
   fs::create_directories(directory);
   if (account) chown_path(directory, *account);
 }
 
-void chown_tree(const fs::path& directory, const SystemAccount& account) {
+void chown_tree(const fs::path& directory, const process::SystemAccount& account) {
   walk(directory, [&](const fs::path& path, const struct stat&) { chown_path(path, account); });
 }
 
@@ -172,8 +174,8 @@ std::vector<fs::path> regular_files(const BuildDirectory& build) {
 }
 
 std::vector<std::string> list_compiled_sources(const BuildDirectory& build) {
-  SourceNames named;
-  SourceNames present;
+  formats::SourceNames named;
+  formats::SourceNames present;
   walk_build(build, [&](fs::recursive_directory_iterator& entry) {
     const std::string name = entry->path().filename();
     std::error_code unreadable;

@@ -31,9 +31,10 @@ void remove_tree(const fs::path& directory);
 std::uint64_t disk_usage(const fs::path& directory);
 
 // Creates the directory if needed. If there is an account, makes it the owner.
-void make_directory_for(const fs::path& directory, const std::optional<SystemAccount>& account);
+void make_directory_for(const fs::path& directory,
+                        const std::optional<process::SystemAccount>& account);
 // Makes the account the owner of a directory and everything in it.
-void chown_tree(const fs::path& directory, const SystemAccount& account);
+void chown_tree(const fs::path& directory, const process::SystemAccount& account);
 
 // Visits every file of the build, without following symlinks. `visit` may disable the recursion.
 void walk_build(const BuildDirectory& build,

@@ -46,10 +46,10 @@ CommandLogs build_logs(const JobDirectory& directory, std::size_t index) {
   return {directory, fmt::format("build-{}", index)};
 }
 
-void record_failure(const SupervisedResult& ending, std::string_view command_name,
+void record_failure(const process::SupervisedResult& ending, std::string_view command_name,
                     BuildOutcome& outcome) {
   if (ending.failure.empty()) return;
-  const bool timed_out = ending.cause == SupervisedResult::Cause::TimeLimit;
+  const bool timed_out = ending.cause == process::SupervisedResult::Cause::TimeLimit;
   outcome.status = timed_out ? Status::Timeout : Status::Failed;
   outcome.reason = fmt::format("{} {}", command_name, ending.failure);
 }
@@ -79,7 +79,8 @@ void flush_disk(const fs::path& directory) {
 }  // namespace
 
 Builder::Builder(const Job& job, JobDirectory directory, const CommandEnvironment& command_env,
-                 const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain)
+                 const MachineLocks& locks, std::optional<process::SystemAccount> account,
+                 Facts toolchain)
     : job_(job),
       directory_(std::move(directory)),
       command_env_(command_env),
@@ -223,7 +224,7 @@ void Builder::install(const Build& build, const BuildDirectory& build_dir,
   const auto succeeds = [&](const std::string& command, std::string_view name,
                             const fs::path& log) {
     outcome.log = log;
-    const SupervisedResult ending =
+    const process::SupervisedResult ending =
         run(command, build, build_dir, log, install_variables(job_, build));
     if (is_network_failure(ending.failure)) throw try_again("{} {}", name, ending.failure);
     record_failure(ending, name, outcome);
@@ -243,11 +244,12 @@ void Builder::install(const Build& build, const BuildDirectory& build_dir,
 
 // Returns an empty string on failure. A version with an unknown commit is still worth measuring.
 std::string Builder::query_commit(const Build& build, const BuildDirectory& build_dir) const {
-  const SupervisedResult ending = supervise(
-      command_env_.prepare(build.recipe.commit_command, build, build_dir, {}, affinity().size()),
-      {.timeout = kCommitTimeout,
-       .output_limit = kLongestCommitOutput,
-       .log = CommandLogs(directory_, "commit").next()});
+  const process::SupervisedResult ending =
+      process::supervise(command_env_.prepare(build.recipe.commit_command, build, build_dir, {},
+                                              process::affinity().size()),
+                         {.timeout = kCommitTimeout,
+                          .output_limit = kLongestCommitOutput,
+                          .log = CommandLogs(directory_, "commit").next()});
   std::string commit = ending.failure.empty() ? parse_printed_commit(ending.out) : "";
   if (commit.empty()) {
     log::warning("the commit of {} is not known: `nightly.commit` {}", build.revision.version,
@@ -280,8 +282,9 @@ std::optional<std::string> Builder::prepare_files(const Build& build,
   }
   if (has_venv(build)) {
     // -I keeps a directory named venv in the checkout from shadowing the module.
-    const SupervisedResult ending = run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build,
-                                        build_dir, CommandLogs(directory_, "venv").next());
+    const process::SupervisedResult ending =
+        run(R"(python3 -I -m venv "$PERFSHERIFF_PREFIX")", build, build_dir,
+            CommandLogs(directory_, "venv").next());
     if (!ending.failure.empty()) {
       throw give_up("{} needs Python's venv module (on Debian, python3-venv), which {}",
                     build.recipe.venv ? "`venv: true`" : "the pip source", ending.failure);
@@ -300,19 +303,21 @@ void Builder::run_setup(const Build& build) const {
   const FileDescriptor building = locks_.enter(MachineUse::Building);
   log::info("setting the machine up");
   const fs::path log = CommandLogs(directory_, "setup").next();
-  const SupervisedResult ending = run(command, build, directory_for(build), log);
+  const process::SupervisedResult ending = run(command, build, directory_for(build), log);
   if (!ending.failure.empty()) throw try_again("`project.setup` {}", ending.failure);
   write_file(done, command);
 }
 
-SupervisedResult Builder::run(const std::string& command, const Build& build,
-                              const BuildDirectory& build_dir, const fs::path& log,
-                              const Environment& more) const {
-  const LaunchOptions launch =
-      command_env_.prepare(command, build, build_dir, {.env = more}, affinity().size());
-  SupervisedResult ending = supervise(launch, {.timeout = build.recipe.timeout, .log = log});
+process::SupervisedResult Builder::run(const std::string& command, const Build& build,
+                                       const BuildDirectory& build_dir, const fs::path& log,
+                                       const Environment& more) const {
+  const process::LaunchOptions launch =
+      command_env_.prepare(command, build, build_dir, {.env = more}, process::affinity().size());
+  process::SupervisedResult ending =
+      process::supervise(launch, {.timeout = build.recipe.timeout, .log = log});
   if (!ending.failure.empty()) throw_if_deleted(build_dir);
-  if (ending.cause == SupervisedResult::Cause::NotStarted) throw give_up("bash {}", ending.failure);
+  if (ending.cause == process::SupervisedResult::Cause::NotStarted)
+    throw give_up("bash {}", ending.failure);
   return ending;
 }
 

@@ -18,7 +18,8 @@ namespace perfsheriff::runner {
 class Builder {
  public:
   Builder(const Job& job, JobDirectory directory, const CommandEnvironment& command_env,
-          const MachineLocks& locks, std::optional<SystemAccount> account, Facts toolchain);
+          const MachineLocks& locks, std::optional<process::SystemAccount> account,
+          Facts toolchain);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
@@ -41,15 +42,15 @@ class Builder {
   void install(const Build& build, const BuildDirectory& build_dir, BuildOutcome& outcome) const;
   std::string query_commit(const Build& build, const BuildDirectory& build_dir) const;
   void run_setup(const Build& build) const;
-  SupervisedResult run(const std::string& command, const Build& build,
-                       const BuildDirectory& build_dir, const fs::path& log,
-                       const Environment& more = {}) const;
+  process::SupervisedResult run(const std::string& command, const Build& build,
+                                const BuildDirectory& build_dir, const fs::path& log,
+                                const Environment& more = {}) const;
 
   const Job& job_;
   JobDirectory directory_;
   const CommandEnvironment& command_env_;
   const MachineLocks& locks_;
-  std::optional<SystemAccount> account_;
+  std::optional<process::SystemAccount> account_;
   std::string user_;
   Facts toolchain_;
   BuildCache cache_;

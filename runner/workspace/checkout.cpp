@@ -17,12 +17,12 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-CommandResult try_git(const fs::path& directory, const Arguments& arguments,
-                      std::string input = {}) {
+process::CommandResult try_git(const fs::path& directory, const Arguments& arguments,
+                               std::string input = {}) {
   // The source may belong to another user, as in a container. That is safe, since we only read it.
-  Command command{{"git", "-c", "safe.directory=*"}, directory, {}, std::move(input)};
+  process::Command command{{"git", "-c", "safe.directory=*"}, directory, {}, std::move(input)};
   command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
-  for (const auto& [name, value] : current_environment()) {
+  for (const auto& [name, value] : process::current_environment()) {
     if (name.starts_with("GIT_") && name != "GIT_EXEC_PATH") command.environment[name].reset();
   }
   command.environment["GIT_CONFIG_GLOBAL"] = "/dev/null";
@@ -30,14 +30,14 @@ CommandResult try_git(const fs::path& directory, const Arguments& arguments,
   command.environment["GIT_ALLOW_PROTOCOL"] = "none";
   command.environment["GIT_LITERAL_PATHSPECS"] = "1";
   command.environment["LC_ALL"] = "C";
-  return capture(command);
+  return process::capture(command);
 }
 
 std::string git(const fs::path& directory, const Arguments& arguments, std::string input = {}) {
-  CommandResult result = try_git(directory, arguments, std::move(input));
+  process::CommandResult result = try_git(directory, arguments, std::move(input));
   if (result.status == 0) return std::move(result.out);
   throw try_again("git {} failed in {}: {}", join(arguments, " "), directory.string(),
-                  git_error_message(result));
+                  git::git_error_message(result));
 }
 
 // Validates a SHA before it is written to a file or passed on a command line.
@@ -99,7 +99,7 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
   const fs::path source_git_dir = fs::canonical(source / lines.at(1));
   const fs::path git_dir = directory / ".git";
   indexes.refuse_links_to(directory);
-  const bool is_reused = !list_entry_names(directory).empty();
+  const bool is_reused = !process::list_entry_names(directory).empty();
   remove_tree(git_dir);
   fs::create_directories(directory);
   git(directory, {"init", "--quiet", "--template=", fmt::format("--object-format={}", lines[0])});
@@ -110,10 +110,10 @@ void check_out(const fs::path& source, const std::string& commit, const fs::path
   write_file(git_dir / "packed-refs", try_git(source, {"show-ref", "--tags"}).out);
   write_file(git_dir / "HEAD", checked_sha(commit) + "\n");
   // Unlike `git checkout`, read-tree fails when it cannot write a file.
-  const CommandResult result = try_git(directory, {"read-tree", "--reset", "-u", commit});
+  const process::CommandResult result = try_git(directory, {"read-tree", "--reset", "-u", commit});
   if (result.status != 0) {
     throw try_again("cannot check out {} from {}: {}", short_sha(commit), source.string(),
-                    git_error_message(result));
+                    git::git_error_message(result));
   }
   indexes.save(directory);
 }
@@ -144,7 +144,7 @@ std::optional<std::string> apply_revert(const Revision& revision, const fs::path
   if (try_git(directory, {"rev-parse", "--verify", "--quiet", commit + "^"}).status != 0) {
     return fmt::format("{} cannot be reverted, since the repository has no parent of it", name);
   }
-  const CommandResult result =
+  const process::CommandResult result =
       try_git(directory, {"revert", "--no-commit", "--mainline", "1", commit});
   git(directory, {"revert", "--quit"});
   if (result.status == 0) {
@@ -157,7 +157,7 @@ std::optional<std::string> apply_revert(const Revision& revision, const fs::path
   for (const std::string_view path : split(unmerged, '\0')) {
     if (!path.empty()) paths.emplace_back(path);
   }
-  if (paths.empty()) throw try_again("cannot revert {}: {}", name, git_error_message(result));
+  if (paths.empty()) throw try_again("cannot revert {}: {}", name, git::git_error_message(result));
   if (const std::size_t all = paths.size(); all > kPathsShown) {
     paths.resize(kPathsShown);
     paths.push_back(fmt::format("and {} more", all - kPathsShown));
@@ -250,7 +250,7 @@ std::optional<std::string> check_out_project(const Job& job, const Revision& rev
       throw give_up("the job has no repository for submodule {}", pin.name);
     }
   }
-  if (lacks_files_of(repository_path(job, ""), checked_sha(revision.commit))) {
+  if (git::lacks_files_of(repository_path(job, ""), checked_sha(revision.commit))) {
     return fmt::format("the repository lacks some files of {}. `git fsck` in it names them",
                        short_sha(revision.commit));
   }
@@ -296,8 +296,8 @@ std::vector<std::string> submodule_commits(const Job& job, const Revision& revis
 std::optional<std::uint64_t> commits_between(const Job& job, const std::string& one,
                                              const std::string& other) {
   const std::string range = checked_sha(one) + "..." + checked_sha(other);
-  const auto count =
-      parse_integers(try_git(repository_path(job, ""), {"rev-list", "--count", range}).out);
+  const auto count = process::parse_integers(
+      try_git(repository_path(job, ""), {"rev-list", "--count", range}).out);
   return count.empty() ? std::nullopt : std::optional(count[0]);
 }
 

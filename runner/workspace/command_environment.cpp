@@ -143,7 +143,8 @@ std::string missing_file_hint(std::string command, const fs::path& checkout,
 
 // Lets the account traverse the state directory and the job's directory. They are private, but hold
 // files that its commands need.
-void grant_traversal(const SystemAccount& account, const Job& job, const JobDirectory& directory) {
+void grant_traversal(const process::SystemAccount& account, const Job& job,
+                     const JobDirectory& directory) {
   std::vector<fs::path> needed{job.workspace, scratch_directory(directory)};
   for (const Repository& repository : job.repositories) needed.push_back(repository.path);
   for (const Repository& repository : job.submodules) needed.push_back(repository.path);
@@ -180,14 +181,14 @@ std::string job_marker(const JobDirectory& directory) {
 }
 
 CommandEnvironment::CommandEnvironment(const Job& job, const JobDirectory& directory,
-                                       std::optional<SystemAccount> account)
+                                       std::optional<process::SystemAccount> account)
     : scratch_(scratch_directory(directory)),
       cache_(job.workspace / "cache"),
       account_(std::move(account)),
       sandbox_(JobSandbox::create(job, directory, account_)),
-      inherited_(inherited_variables(current_environment(), job.pass_env)),
-      shell_(find_program("bash").value_or("/bin/bash")) {
-  for (const auto& [name, value] : current_environment()) {
+      inherited_(inherited_variables(process::current_environment(), job.pass_env)),
+      shell_(process::find_program("bash").value_or("/bin/bash")) {
+  for (const auto& [name, value] : process::current_environment()) {
     if (!inherited_.contains(name) && name != "_") withheld_.push_back(name);
   }
   register_secret_variables(inherited_);
@@ -231,9 +232,10 @@ void CommandEnvironment::reset_scratch(const std::vector<WantedTest>& tests) con
   append_file(scratch_ / "tests", lines);
 }
 
-LaunchOptions CommandEnvironment::prepare(const std::string& command, const Build& build,
-                                          const BuildDirectory& build_dir, const Workload& workload,
-                                          std::size_t cores) const {
+process::LaunchOptions CommandEnvironment::prepare(const std::string& command, const Build& build,
+                                                   const BuildDirectory& build_dir,
+                                                   const Workload& workload,
+                                                   std::size_t cores) const {
   reset_scratch(workload.tests);
   const Revision& revision = build.revision;
   const fs::path directory = is_published(revision) ? build_dir.prefix() : build_dir.source();
@@ -269,7 +271,7 @@ LaunchOptions CommandEnvironment::prepare(const std::string& command, const Buil
   for (const auto& [axis, value] : workload.cell) {
     variables["PERFSHERIFF_AXIS_" + to_variable_name(axis)] = value;
   }
-  LaunchOptions launch{
+  process::LaunchOptions launch{
       .arguments = {shell_, "--noprofile", "--norc", "-eo", "pipefail", "-c", command},
       .directory = directory,
       .environment = std::move(variables),
@@ -280,7 +282,8 @@ LaunchOptions CommandEnvironment::prepare(const std::string& command, const Buil
 
 // Adds the sandbox policy and the failure hints. The build's root stays read-only, since its record
 // says which commit the build is of.
-void CommandEnvironment::confine(LaunchOptions& launch, const BuildDirectory& build_dir) const {
+void CommandEnvironment::confine(process::LaunchOptions& launch,
+                                 const BuildDirectory& build_dir) const {
   if (sandbox_) {
     launch.sandbox = sandbox_->policy_for(
         {.readable = {scratch_ / "tests"},
@@ -304,7 +307,7 @@ void CommandEnvironment::confine(LaunchOptions& launch, const BuildDirectory& bu
       };
 }
 
-std::optional<LaunchOptions> without_shell(LaunchOptions launch) {
+std::optional<process::LaunchOptions> without_shell(process::LaunchOptions launch) {
   // Programs for which bash has a builtin that behaves differently.
   constexpr auto kBuiltIn = names("cd", "command", "echo", "kill", "printf", "pwd", "test", "time");
   auto words = plain_words(trim(launch.arguments.back()));
@@ -320,7 +323,7 @@ std::optional<LaunchOptions> without_shell(LaunchOptions launch) {
     for (const std::string_view entry : split(launch.environment.at("PATH"), ':')) {
       search.push_back(launch.directory / entry);
     }
-    const auto found = find_program(program, join(search, ":"));
+    const auto found = process::find_program(program, join(search, ":"));
     if (!found) return std::nullopt;
     program = *found;
   }

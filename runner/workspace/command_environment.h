@@ -27,13 +27,13 @@ std::string job_marker(const JobDirectory& directory);
 class CommandEnvironment {
  public:
   CommandEnvironment(const Job& job, const JobDirectory& directory,
-                     std::optional<SystemAccount> account);
+                     std::optional<process::SystemAccount> account);
 
   // Returns the launch for one command, and clears the previous command's output files. For a build
   // command, pass an empty workload.
-  LaunchOptions prepare(const std::string& command, const Build& build,
-                        const BuildDirectory& build_dir, const Workload& workload,
-                        std::size_t cores) const;
+  process::LaunchOptions prepare(const std::string& command, const Build& build,
+                                 const BuildDirectory& build_dir, const Workload& workload,
+                                 std::size_t cores) const;
 
   fs::path output_file() const { return scratch_ / "output/result.json"; }
   fs::path output_directory() const { return scratch_ / "outputs"; }
@@ -42,11 +42,11 @@ class CommandEnvironment {
 
  private:
   void reset_scratch(const std::vector<WantedTest>& tests) const;
-  void confine(LaunchOptions& launch, const BuildDirectory& build_dir) const;
+  void confine(process::LaunchOptions& launch, const BuildDirectory& build_dir) const;
 
   fs::path scratch_;
   fs::path cache_;
-  std::optional<SystemAccount> account_;
+  std::optional<process::SystemAccount> account_;
   mutable std::optional<JobSandbox> sandbox_;  // Mutable because it caches the common policy.
   std::vector<std::string> withheld_;  // The names of our variables that commands do not get.
   Environment inherited_;  // Our variables that commands get, unless the configuration sets them.
@@ -56,7 +56,7 @@ class CommandEnvironment {
 
 // Returns a launch that bypasses the shell, if the command is one program with plain arguments.
 // Starting bash takes a millisecond or two, which `format: wall` would count as the command's time.
-std::optional<LaunchOptions> without_shell(LaunchOptions launch);
+std::optional<process::LaunchOptions> without_shell(process::LaunchOptions launch);
 
 // Names the log files of one command. Each execution gets a new log, created just before it starts.
 // So the logs also count the executions, including those of a runner that was killed.

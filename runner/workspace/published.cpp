@@ -29,7 +29,7 @@ bool is_to_be_unpacked(const fs::path& file) {
 
 // Returns the directory's only entry, or an empty path if it has none or several.
 fs::path only_entry(const fs::path& directory) {
-  const std::vector<std::string> entries = list_entry_names(directory);
+  const std::vector<std::string> entries = process::list_entry_names(directory);
   return entries.size() == 1 ? directory / entries.front() : fs::path();
 }
 
@@ -43,7 +43,8 @@ void strip_top_directory(const fs::path& prefix) {
       fs::exists(fs::symlink_status(top / top.filename()))) {
     return;
   }
-  for (const std::string& name : list_entry_names(top)) fs::rename(top / name, prefix / name);
+  for (const std::string& name : process::list_entry_names(top))
+    fs::rename(top / name, prefix / name);
   fs::remove(top);
   fs::create_directory_symlink(".", top);
 }
@@ -83,7 +84,7 @@ std::optional<std::string> unpack_downloads(const Job& job, const Revision& revi
   if (!revision.packages.empty()) return std::nullopt;  // pip installs these downloads.
 
   try {
-    for (const std::string& name : list_entry_names(directory)) {
+    for (const std::string& name : process::list_entry_names(directory)) {
       if (is_to_be_unpacked(directory / name)) {
         unpack_archive(directory / name, prefix);
       } else {
@@ -136,12 +137,13 @@ Facts installed_packages(const fs::path& prefix) {
     if (dash == std::string_view::npos || packages.size() >= kMaxPackages) return;
     packages[printable(normal_name(stem.substr(0, dash)))] = printable(stem.substr(dash + 1));
   };
-  for (const std::string& name : list_entry_names(prefix / "conda-meta")) {
+  for (const std::string& name : process::list_entry_names(prefix / "conda-meta")) {
     if (name.ends_with(".json")) add(name.substr(0, name.rfind('-')));
   }
-  for (const std::string& python : list_entry_names(prefix / "lib")) {
+  for (const std::string& python : process::list_entry_names(prefix / "lib")) {
     if (!python.starts_with("python")) continue;
-    for (const std::string& name : list_entry_names(prefix / "lib" / python / "site-packages")) {
+    for (const std::string& name :
+         process::list_entry_names(prefix / "lib" / python / "site-packages")) {
       if (name.ends_with(".dist-info")) add(name.substr(0, name.rfind('.')));
     }
   }

@@ -35,7 +35,7 @@ std::vector<fs::path> expand(std::string_view pattern, const Environment& variab
   if (!pattern.ends_with('*')) return {path};
   std::vector<fs::path> matches;
   const std::string glob = path.filename();
-  for (const std::string& name : list_entry_names(path.parent_path())) {
+  for (const std::string& name : process::list_entry_names(path.parent_path())) {
     if (glob_match(glob, name)) matches.push_back(path.parent_path() / name);
   }
   return matches;
@@ -47,7 +47,7 @@ std::optional<ResolvedPath> resolve_links(const fs::path& path) {
   const bool is_plain =
       text.find("/./") == std::string::npos && text.find("..") == std::string::npos &&
       text.find("//") == std::string::npos && !text.ends_with('/') && !text.ends_with('.');
-  if (is_plain && open_without_links(path)) return ResolvedPath{path};  // The usual case.
+  if (is_plain && process::open_without_links(path)) return ResolvedPath{path};  // The usual case.
   ResolvedPath resolved;
   std::deque<fs::path> rest(path.begin(), path.end());
   for (int followed = 0; !rest.empty() && followed < kMaxSymlinks;) {
@@ -82,7 +82,7 @@ void set_access(Policy& policy, const fs::path& path, Access access) {
 bool holds_credential(const fs::path& file) {
   std::error_code unreadable;
   if (fs::file_size(file, unreadable) > kLargestSettingsFile) return false;
-  const std::string text = read_kernel_file(file).value_or("");
+  const std::string text = process::read_kernel_file(file).value_or("");
   return std::ranges::any_of(split(text, '\n'), [](std::string_view whole) {
     const std::string_view line = trim(whole);
     if (line.starts_with('#')) return false;

@@ -31,7 +31,7 @@ constexpr std::size_t kMaxSiblings = 200;
 
 // Creates a directory with the account's permissions, so that a symlink which the account has
 // planted cannot make root write elsewhere.
-void make_directory_as(const fs::path& path, const std::optional<SystemAccount>& account) {
+void make_directory_as(const fs::path& path, const std::optional<process::SystemAccount>& account) {
   if (account) {
     ::setfsgid(account->group);
     ::setfsuid(account->user);
@@ -49,8 +49,8 @@ void make_directory_as(const fs::path& path, const std::optional<SystemAccount>&
 class PolicyBuilder {
  public:
   PolicyBuilder(const Job& job, const JobDirectory& directory,
-                const std::optional<SystemAccount>& account, const sandbox::Support& support,
-                Environment variables)
+                const std::optional<process::SystemAccount>& account,
+                const sandbox::Support& support, Environment variables)
       : job_(job),
         directory_(directory),
         account_(account),
@@ -61,7 +61,7 @@ class PolicyBuilder {
     variables_.try_emplace("GOPATH", home / "go");
     variables_["GOPATH"] = std::string(split(variables_["GOPATH"], ':').front());
     // Credentials may be in the runner's home directory, or in that of the commands' account.
-    const Environment own = current_environment();
+    const Environment own = process::current_environment();
     account_variables_ = {own};
     const passwd* entry = ::getpwuid(::geteuid());
     for (const std::string& other : {home.string(), std::string(entry ? entry->pw_dir : "")}) {
@@ -155,8 +155,9 @@ class PolicyBuilder {
     if (uses_mounts()) {
       for (const std::string_view path : kKernelSettings) set(path, Access::Read);
     }
-    for (const std::string& disk : list_entry_names("/sys/class/block")) {
-      if (read_kernel_file("/sys/class/block/" + disk + "/size") != "0") hide("/dev/" + disk);
+    for (const std::string& disk : process::list_entry_names("/sys/class/block")) {
+      if (process::read_kernel_file("/sys/class/block/" + disk + "/size") != "0")
+        hide("/dev/" + disk);
     }
   }
 
@@ -166,7 +167,7 @@ class PolicyBuilder {
     for (const auto& [pattern, program] : kPackageCaches) {
       for (const fs::path& path : expand(pattern, variables_)) {
         if (!program.empty() && ::access(path.c_str(), F_OK) != 0 &&
-            find_program(program, search)) {
+            process::find_program(program, search)) {
           make_directory_as(path, account_);
         }
         caches.push_back(path);
@@ -309,7 +310,7 @@ class PolicyBuilder {
         policy_.access_to(file) != Access::Hidden || policy_.access_to(directory) != Access::Read) {
       return;
     }
-    const std::vector<std::string> siblings = list_entry_names(directory);
+    const std::vector<std::string> siblings = process::list_entry_names(directory);
     if (siblings.empty() || siblings.size() > kMaxSiblings) return;
     policy_.paths[directory] = Access::Hidden;
     for (const std::string& name : siblings) {
@@ -351,7 +352,7 @@ class PolicyBuilder {
 
   const Job& job_;
   const JobDirectory& directory_;
-  const std::optional<SystemAccount>& account_;
+  const std::optional<process::SystemAccount>& account_;
   Environment variables_;  // The command's environment.
   std::vector<Environment>
       account_variables_;  // For each account, the variables that locate its files.
@@ -362,7 +363,7 @@ class PolicyBuilder {
 }  // namespace
 
 std::optional<JobSandbox> JobSandbox::create(const Job& job, const JobDirectory& directory,
-                                             const std::optional<SystemAccount>& account) {
+                                             const std::optional<process::SystemAccount>& account) {
   if (!job.machine.sandbox) return std::nullopt;
   sandbox::Support support = sandbox::detect(account.has_value());
   if (support.mechanism != sandbox::Mechanism::None) {
@@ -378,8 +379,8 @@ std::optional<JobSandbox> JobSandbox::create(const Job& job, const JobDirectory&
   return std::nullopt;
 }
 
-JobSandbox::JobSandbox(const Job& job, JobDirectory directory, std::optional<SystemAccount> account,
-                       sandbox::Support support)
+JobSandbox::JobSandbox(const Job& job, JobDirectory directory,
+                       std::optional<process::SystemAccount> account, sandbox::Support support)
     : job_(job),
       directory_(std::move(directory)),
       account_(std::move(account)),
@@ -387,8 +388,8 @@ JobSandbox::JobSandbox(const Job& job, JobDirectory directory, std::optional<Sys
   // The driver runs this setuid program when CUDA first starts. The sandbox forbids that, so run it
   // now.
   if (fs::exists("/dev/nvidiactl") && !fs::exists("/dev/nvidia-uvm") &&
-      find_program("nvidia-modprobe")) {
-    capture({.arguments = {"nvidia-modprobe", "-u", "-c=0"}, .timeout = 1min});
+      process::find_program("nvidia-modprobe")) {
+    process::capture({.arguments = {"nvidia-modprobe", "-u", "-c=0"}, .timeout = 1min});
   }
 }
 
@@ -443,7 +444,7 @@ void JobSandbox::redirect_caches(sandbox::Policy& policy, Environment& variables
       redirect("XDG_CACHE_HOME", fs::path(value_in(variables, "HOME")) / ".cache", own_cache);
   // Link the existing cache entries, so that they stay in use. A fork's job may not write to them.
   if (job_.foreign || usual_cache.empty()) return;
-  for (const std::string& name : list_entry_names(usual_cache)) {
+  for (const std::string& name : process::list_entry_names(usual_cache)) {
     std::error_code exists;
     if (policy.access_to(usual_cache / name) != Access::Write) continue;
     fs::create_symlink(usual_cache / name, own_cache / name, exists);

@@ -30,7 +30,7 @@ class JobSandbox {
   // Returns nothing if the testbed disables the sandbox. If the machine has no sandbox, it throws
   // if the bot holds a secret, and otherwise warns and returns nothing.
   static std::optional<JobSandbox> create(const Job& job, const JobDirectory& directory,
-                                          const std::optional<SystemAccount>& account);
+                                          const std::optional<process::SystemAccount>& account);
 
   // Returns the policy for one command. If the usual temporary or cache directory is not writable,
   // it also points `variables` to one that is.
@@ -40,14 +40,14 @@ class JobSandbox {
   bool hides(const std::filesystem::path& file) const;
 
  private:
-  JobSandbox(const Job& job, JobDirectory directory, std::optional<SystemAccount> account,
+  JobSandbox(const Job& job, JobDirectory directory, std::optional<process::SystemAccount> account,
              sandbox::Support support);
 
   void redirect_caches(sandbox::Policy& policy, Environment& variables) const;
 
   const Job& job_;
   JobDirectory directory_;
-  std::optional<SystemAccount> account_;
+  std::optional<process::SystemAccount> account_;
   // The policy that all commands share. Building it takes some hundred path lookups, so it is
   // cached between short runs.
   sandbox::Policy common_;

@@ -78,7 +78,8 @@ TEST(Property, AGlobMatchesAsItsRegularExpression) {
 TEST(Property, ANameSurvivesACsvCell) {
   EXPECT_TRUE(holds([] {
     const std::string name = "a" + text_from("b,;\"' \t|") + "z";
-    const Results read = read_results("name,value,unit\n" + csv_cell(name) + ",1,s\n", "table");
+    const Results read =
+        formats::read_results("name,value,unit\n" + formats::csv_cell(name) + ",1,s\n", "table");
     RC_ASSERT(read.measurements.size() == 1U);
     RC_ASSERT(read.measurements[0].name == name);
   }));
@@ -86,7 +87,7 @@ TEST(Property, ANameSurvivesACsvCell) {
 
 TEST(Property, ForeignTextStaysOnOneLineAndMentionsNobody) {
   EXPECT_TRUE(holds([] {
-    const std::string shown = markdown::text(text_from("a1@#<>\\`\n\r"));
+    const std::string shown = report::markdown::text(text_from("a1@#<>\\`\n\r"));
     RC_ASSERT(
         !std::regex_search(replace_all(shown, "&#8203;", " "), std::regex("[@#][a1]|[\n\r]")));
   }));
@@ -101,7 +102,8 @@ TEST(Property, TheDetectorDoesNotDependOnTheUnit) {
     }
     const auto places = [&] {
       std::vector<std::size_t> found;
-      for (const DetectedChange& change : find_changes(values, 0.05)) found.push_back(change.index);
+      for (const analysis::DetectedChange& change : analysis::find_changes(values, 0.05))
+        found.push_back(change.index);
       return found;
     };
     const std::vector<std::size_t> in_one_unit = places();
@@ -115,8 +117,8 @@ TEST(Property, AProvenChangePointsTheTrueWay) {
     const std::size_t count = 6 + up_to(10);
     const std::size_t level = 700 + up_to(600);
     std::vector<Measurement> runs(2 * count);
-    std::vector<MeasurementPair> forth;
-    std::vector<MeasurementPair> back;
+    std::vector<analysis::MeasurementPair> forth;
+    std::vector<analysis::MeasurementPair> back;
     for (std::size_t i = 0; i < count; ++i) {
       runs[2 * i].value = static_cast<double>(1000 + up_to(50));
       runs[2 * i + 1].value = static_cast<double>(level + up_to(50));
@@ -124,11 +126,11 @@ TEST(Property, AProvenChangePointsTheTrueWay) {
       back.push_back({&runs[2 * i + 1], &runs[2 * i]});
     }
     const SeriesThreshold target{.threshold = 0.05};
-    const Verdict verdict = compare_rounds(target, forth, 1).verdict;
+    const Verdict verdict = analysis::compare_rounds(target, forth, 1).verdict;
     if (verdict == Verdict::Regressed) RC_ASSERT(level > 1000U);
     if (verdict == Verdict::Improved) RC_ASSERT(level < 1000U);
     if (verdict == Verdict::Regressed || verdict == Verdict::Improved) {
-      RC_ASSERT_FALSE(compare_rounds(target, back, 1).verdict == verdict);
+      RC_ASSERT_FALSE(analysis::compare_rounds(target, back, 1).verdict == verdict);
     }
   }));
 }

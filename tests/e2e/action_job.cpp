@@ -28,7 +28,8 @@ const YamlNode& child(const YamlNode& map, std::string_view key) {
 }
 
 void must_run(std::vector<std::string> arguments, const fs::path& directory) {
-  const CommandResult done = capture({.arguments = std::move(arguments), .directory = directory});
+  const process::CommandResult done =
+      process::capture({.arguments = std::move(arguments), .directory = directory});
   if (done.status != 0) throw give_up("{}", done.err);
 }
 
@@ -43,11 +44,11 @@ class Player {
     write_file(root_ / "event.json", job.payload);
     must_run({"git", "clone", "--quiet", "--depth=1", origin.url(), "work"}, root_);
 
-    for (const auto& [name, value] : current_environment()) {
+    for (const auto& [name, value] : process::current_environment()) {
       if (name != "PATH") environment_[name] = std::nullopt;
     }
     const Texts variables{
-        {"PATH", current_environment().at("PATH")},
+        {"PATH", process::current_environment().at("PATH")},
         {"HOME", root_ / "home"},
         {"PERFSHERIFF_LOCK_DIR", root_ / "locks"},
         {"RUNNER_ENVIRONMENT", "github-hosted"},
@@ -129,7 +130,7 @@ class Player {
   void run(const YamlNode& step) {
     for (const char* name : {"output", "path"}) write_file(root_ / name, "");
     write_file(root_ / "step.sh", expand(child(step, "run").text));
-    Command command{
+    process::Command command{
         .arguments = {"bash", "--noprofile", "--norc", "-eo", "pipefail", root_ / "step.sh"},
         .directory = root_ / "work",
         .environment = environment_,
@@ -137,7 +138,7 @@ class Player {
     for (const YamlNode& variable : child(step, "env").children) {
       command.environment[variable.key] = expand(variable.text);
     }
-    const CommandResult done = capture(command);
+    const process::CommandResult done = process::capture(command);
     played_.log += done.err + done.out;
     if (played_.status == 0) played_.status = done.status;
 
@@ -197,7 +198,7 @@ void publish_release(FakeGitHub& github, const fs::path& directory) {
   must_run({"tar", "czf", name, "top"}, directory);
   const Texts files{
       {name, read_file(directory / name)},
-      {"SHA256SUMS", fmt::format("{}  {}\n", sha256_of_file(directory / name), name)}};
+      {"SHA256SUMS", fmt::format("{}  {}\n", net::sha256_of_file(directory / name), name)}};
   github.edit()->routes.push_back(
       {.method = "GET",
        .path = fmt::format("/{}/releases/download/v{}/*", kActionRepo, version()),

@@ -200,13 +200,13 @@ TEST_F(TheAction, CachesItsProgramsOnlyOnEventsThatMayWriteTheCache) {
     fs::create_symlink("/bin/true", scratch / "bin" / name);
   for (const std::string event : {"push", "schedule", "issue_comment", "workflow_run"}) {
     const fs::path output = scratch.write(event + "/output", "");
-    const CommandResult done =
-        capture({.arguments = {source_path(".github/actions/perfsheriff/install"), "finish"},
-                 .environment = {{"PATH", (scratch / "bin").string() + ":/usr/bin:/bin"},
-                                 {"RUNNER_TEMP", scratch / event},
-                                 {"GITHUB_EVENT_NAME", event},
-                                 {"GITHUB_OUTPUT", output},
-                                 {"GITHUB_PATH", scratch / event / "path"}}});
+    const process::CommandResult done = process::capture(
+        {.arguments = {source_path(".github/actions/perfsheriff/install"), "finish"},
+         .environment = {{"PATH", (scratch / "bin").string() + ":/usr/bin:/bin"},
+                         {"RUNNER_TEMP", scratch / event},
+                         {"GITHUB_EVENT_NAME", event},
+                         {"GITHUB_OUTPUT", output},
+                         {"GITHUB_PATH", scratch / event / "path"}}});
     ASSERT_EQ(done.status, 0) << done.err;
     EXPECT_EQ(outputs_in(output).contains("save"), event == "push" || event == "schedule") << event;
   }

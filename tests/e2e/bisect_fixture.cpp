@@ -56,7 +56,7 @@ Json Bisect::bisect(const std::vector<std::string>& options) const {
 }
 
 std::string Bisect::refusal(const std::vector<std::string>& options) const {
-  const CommandResult result = box.run(command(options));
+  const process::CommandResult result = box.run(command(options));
   EXPECT_EQ(result.status, 2) << result.out << result.err;
   return result.err;
 }

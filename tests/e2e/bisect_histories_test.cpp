@@ -316,7 +316,7 @@ TEST_F(Bisect, IncrementalBuildsAreReusedAndTheCulpritIsConfirmedOnCleanOnes) {
   pad(repo, 1);
   const std::string slow = cost(repo, "base.cost", 120);
   pad(repo, 14);
-  const CommandResult result = box.run(command());
+  const process::CommandResult result = box.run(command());
   EXPECT_THAT(result.out, HasSubstr("The culprit is " + slow));
   EXPECT_THAT(result.err, HasSubstr("on clean builds"));
   EXPECT_GT(started("reused"), 0);

@@ -41,8 +41,9 @@ TEST_F(Bisect, NeedsNoConfigurationAndSpeaksPlainlyOnATerminal) {
   pad(repo, 1);
   command();
   fs::remove(scratch / "perfsheriff.yaml");
-  const CommandResult result = box.run({"bisect", "--repo", "repo", "--good", "HEAD~4", "--bad",
-                                        "main", "--run", ". " + (scratch / "run").string()});
+  const process::CommandResult result =
+      box.run({"bisect", "--repo", "repo", "--good", "HEAD~4", "--bad", "main", "--run",
+               ". " + (scratch / "run").string()});
   EXPECT_EQ(result.status, 0) << result.err;
   EXPECT_THAT(result.out, HasSubstr("The culprit is " + slow));
   EXPECT_THAT(result.out, HasSubstr("by Ann"));
@@ -211,7 +212,7 @@ TEST_F(Bisect, TheLargestCulpritIsPrintedAtOnceAndFirstStopsThere) {
   pad(repo, 2);
   EXPECT_EQ(expect_culprit(bisect({"--first"}), {large})["undone"], false);
 
-  const CommandResult all = box.run(command());
+  const process::CommandResult all = box.run(command());
   EXPECT_THAT(all.err, HasSubstr("The culprit is " + large));
   EXPECT_THAT(all.out, HasSubstr("The culprit is " + lesser));
 }
@@ -252,7 +253,7 @@ TEST_F(Bisect, AnOutageStopsItAndTheSameCommandGoesOn) {
   pad(repo, 6);
   build =
       R"sh(cd "$PERFSHERIFF_CONFIG_DIR"; [ "$(grep -c build started)" -le 2 ] || [ -e back ])sh";
-  const CommandResult stopped = box.run(command());
+  const process::CommandResult stopped = box.run(command());
   EXPECT_EQ(stopped.status, 3);
   EXPECT_THAT(stopped.err, HasSubstr("waiting for an outage to end"));
   scratch.write("back", "");

@@ -5,7 +5,7 @@
 namespace perfsheriff {
 
 bool Browser::is_installed() {
-  return capture({.arguments = {"bash", "-c", "command -v chromedriver"}}).status == 0;
+  return process::capture({.arguments = {"bash", "-c", "command -v chromedriver"}}).status == 0;
 }
 
 Browser::Browser(const fs::path& directory)

@@ -24,8 +24,8 @@ std::vector<std::string> verdicts_in(const std::string& output) {
 
 class CompareFiles : public testing::Test {
  protected:
-  CommandResult compare(const std::string& before, const std::string& after,
-                        Arguments more = {}) const {
+  process::CommandResult compare(const std::string& before, const std::string& after,
+                                 Arguments more = {}) const {
     box.scratch.write("old", before);
     box.scratch.write("new", after);
     more.insert(more.begin(), {"compare", "old", "new"});
@@ -36,7 +36,7 @@ class CompareFiles : public testing::Test {
 };
 
 TEST_F(CompareFiles, TheTableIsAlignedAndWorstFirst) {
-  const CommandResult result =
+  const process::CommandResult result =
       compare("same,1,ms\nfaster,100,ns/op\nsort,900,us\nrate,100,ops/s\ngone,1,s\nbreaks,2,s\n",
               "same,1,ms\nfaster,50,ns/op\nsort,1.1,ms\nrate,50,ops/s\nfresh,1,s\nbreaks,failed\n");
   EXPECT_EQ(result.status, 0);
@@ -95,7 +95,7 @@ TEST_F(CompareFiles, NothingToCompareNeverPasses) {
 }
 
 TEST_F(CompareFiles, CheckFailsWhenNothingPairsUp) {
-  const CommandResult result = compare("parse,5\n", "emit,50\n", {"--check"});
+  const process::CommandResult result = compare("parse,5\n", "emit,50\n", {"--check"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("no benchmark could be compared"));
   EXPECT_EQ(compare("a,5,MB\n", "a,5,ms\n", {"--check"}).status, 2);
@@ -109,7 +109,7 @@ TEST_F(CompareFiles, AWideIntervalIsNeverUnchanged) {
 }
 
 TEST_F(CompareFiles, AnUnknownDirectionGetsNoVerdictUntilARuleGivesIt) {
-  const CommandResult result = compare("a,10,widgets\n", "a,20,widgets\n", {"--json"});
+  const process::CommandResult result = compare("a,10,widgets\n", "a,20,widgets\n", {"--json"});
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("a incomparable +100"));
   EXPECT_THAT(result.err, HasSubstr("the unit 'widgets' is not recognised"));
   box.configure("rules: [{tests: a, better: higher}]");
@@ -148,7 +148,8 @@ TEST_F(CompareFiles, ADynamoRowOfZerosIsTheBatchSizeThatIsMissing) {
 }
 
 TEST_F(CompareFiles, RenamesAreFollowedByLikenessAndByGlobs) {
-  const CommandResult likely = compare("parse_json,10\n", "parse_json_fast,13\n", {"--json"});
+  const process::CommandResult likely =
+      compare("parse_json,10\n", "parse_json_fast,13\n", {"--json"});
   EXPECT_THAT(verdicts_in(likely.out), ElementsAre("parse_json_fast regressed +30"));
   EXPECT_THAT(likely.err, HasSubstr("a likely rename"));
   box.configure(
@@ -190,7 +191,7 @@ TEST_F(CompareFiles, MarkdownOfThousandsOfRowsFitsAComment) {
 TEST_F(CompareFiles, TwoFilesOfOneCommitGetAWarning) {
   const std::string results =
       R"({"name": "cpu", "environ": {"pytorch_git_version": "0123abc"}, "metrics": {"latency": 1}})";
-  const CommandResult result = compare(results, results, {"--json"});
+  const process::CommandResult result = compare(results, results, {"--json"});
   EXPECT_THAT(result.err, HasSubstr("the same commit, 0123abc"));
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("latency unchanged +0"));
 }
@@ -213,10 +214,10 @@ TEST(CompareCommits, RunsTheSuitesOrAScriptOnBoth) {
                   {"compare", "HEAD~1", "HEAD", "--repo", "repo", "--run", "cat own", "--json"})),
               ElementsAre("c improved -50"));
   box.configure();
-  const CommandResult result = box.run({"compare", "main~1", "main", "--check", "--json"});
+  const process::CommandResult result = box.run({"compare", "main~1", "main", "--check", "--json"});
   EXPECT_EQ(result.status, 1) << result.err;
   EXPECT_THAT(verdicts_in(result.out), ElementsAre("a regressed +20", "b unchanged +0"));
-  const CommandResult broken =
+  const process::CommandResult broken =
       box.run({"compare", "main~1", "main", "--check", "--build", "false"});
   EXPECT_EQ(broken.status, 3);
   EXPECT_THAT(broken.err, HasSubstr("did not build"));
@@ -249,7 +250,7 @@ TEST(RealHarness, GoogleBenchmarkGoesThroughASuite) {
 }
 
 TEST(RealHarness, HyperfineGoesThroughASuite) {
-  SKIP_UNLESS(find_program("hyperfine"), "hyperfine");
+  SKIP_UNLESS(process::find_program("hyperfine"), "hyperfine");
   Sandbox box;
   box.repo.commit();
   EXPECT_THAT(names_measured(
@@ -260,7 +261,8 @@ TEST(RealHarness, HyperfineGoesThroughASuite) {
 TEST(RealHarness, PytestBenchmarkGoesThroughASuite) {
   std::string python;
   for (const char* name : {"python3", "/usr/bin/python3"}) {
-    if (find_program(name) && capture({{name, "-c", "import pytest_benchmark"}}).status == 0)
+    if (process::find_program(name) &&
+        process::capture({{name, "-c", "import pytest_benchmark"}}).status == 0)
       python = name;
   }
   SKIP_UNLESS(!python.empty(), "pytest-benchmark");
@@ -331,7 +333,7 @@ TEST_F(Import, ADirectoryNamesItsCommitsInFilesOrInTheirPaths) {
 TEST_F(Import, OneBrokenFileImportsNothing) {
   box.scratch.write(fmt::format("past/a-{}.json", commits[0]), figures({{"a", 1}}));
   box.scratch.write(fmt::format("past/b-{}.json", commits[1]), figures({{"a", 1}}).substr(0, 40));
-  const CommandResult result = box.run({"import", "past", "--suite", "ops"});
+  const process::CommandResult result = box.run({"import", "past", "--suite", "ops"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("cut off"));
   EXPECT_THAT(points(), IsEmpty());

@@ -84,10 +84,10 @@ int ControlRoom::deliver(const std::string& event, const std::string& body,
                          const std::string& secret, const std::string& type) const {
   return github::exchange(
              {.method = "POST",
-              .url = *parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon->port())),
+              .url = *net::parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon->port())),
               .headers = {{"Content-Type", type},
                           {"X-GitHub-Event", event},
-                          {"X-Hub-Signature-256", hmac_signature(secret, body)}},
+                          {"X-Hub-Signature-256", net::hmac_signature(secret, body)}},
               .body = body})
       .status;
 }

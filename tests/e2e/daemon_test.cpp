@@ -64,7 +64,7 @@ class Daemon : public ::testing::Test {
   }
 
   fs::path state() const { return box.scratch / ".perfsheriff"; }
-  int pid() const { return running_daemon(state()).value().pid; }
+  int pid() const { return store::running_daemon(state()).value().pid; }
   // Returns once the daemon has logged its answer.
   void reload(const Running& daemon) const {
     const std::size_t logged = daemon.log().size();
@@ -89,7 +89,7 @@ class Daemon : public ::testing::Test {
 TEST_F(Daemon, PollsAnswersHealthzAndRefusesASecondDaemon) {
   box.configure("nightly: {poll: 1s}");
   Running daemon = box.start({"serve"});
-  const CommandResult health = capture(
+  const process::CommandResult health = process::capture(
       {.arguments = {
            "bash", "-c",
            fmt::format(
@@ -97,7 +97,7 @@ TEST_F(Daemon, PollsAnswersHealthzAndRefusesASecondDaemon) {
                daemon.port())}});
   EXPECT_THAT(health.out, HasSubstr("200 OK"));
 
-  const CommandResult second = box.run({"serve", "--once"});
+  const process::CommandResult second = box.run({"serve", "--once"});
   EXPECT_EQ(second.status, 3);
   EXPECT_THAT(second.err, HasSubstr("another daemon is already running"));
   EXPECT_TRUE(status_says("the daemon is running"));
@@ -152,9 +152,9 @@ TEST_F(Daemon, SighupReloadsAndLosesNeitherTheRunInFlightNorAWebhook) {
   ASSERT_TRUE(eventually([&] { return starts().size() == 2; })) << daemon.log();
   const github::HttpRequest webhook{
       .method = "POST",
-      .url = *parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon.port())),
+      .url = *net::parse_url(fmt::format("http://127.0.0.1:{}/webhook", daemon.port())),
       .headers = {{"X-GitHub-Event", "ping"},
-                  {"X-Hub-Signature-256", hmac_signature("secret", "{}")}},
+                  {"X-Hub-Signature-256", net::hmac_signature("secret", "{}")}},
       .body = "{}"};
   std::atomic<int> answered = 0;
   std::jthread sender([&](const std::stop_token& stop) {
@@ -291,7 +291,7 @@ TEST_F(Daemon, NeverTakesADamagedMirrorForTheCheckoutAroundIt) {
   for (const auto& entry : fs::directory_iterator(box.repo.path() / "state/mirrors")) {
     if (!entry.is_directory()) continue;
     ASSERT_TRUE(fs::remove(entry.path() / "HEAD"));
-    EXPECT_EQ(git_output(entry.path(), {"rev-parse", "--git-dir"}), std::nullopt);
+    EXPECT_EQ(git::git_output(entry.path(), {"rev-parse", "--git-dir"}), std::nullopt);
   }
 }
 
@@ -324,7 +324,7 @@ suites:
 TEST_F(Daemon, LookingAtAMistypedDirectoryDoesNotMakeIt) {
   box.configure();
   for (const char* subcommand : {"status", "cases", "detect", "export"}) {
-    const CommandResult looked = box.run({subcommand, "--state-dir", "mistyped"});
+    const process::CommandResult looked = box.run({subcommand, "--state-dir", "mistyped"});
     EXPECT_THAT(looked.err, HasSubstr("there is no store in")) << subcommand;
   }
   EXPECT_EQ(box.run({"show", "1", "--state-dir", "mistyped"}).status, 2);

@@ -176,15 +176,15 @@ TEST_F(Dashboard, ChartsFitAPhoneAndAFlameGraphShowsNamesAsText) {
   box.repo.git({"tag", "the-second-release-with-a-very-long-name"});
   box.ok({"serve", "--once"});
   {
-    Store store(box.scratch.path() / "state");
-    Case c = cases::get(store, 1);
+    store::Store store(box.scratch.path() / "state");
+    Case c = store::cases::get(store, 1);
     c.explanation.profiles = {{.suite = "ops",
                                .call_tree = {{"main", 0, 4, 8},
                                              {kHostile, 1, 1, 6},
                                              {"inner", 2, 0, 3},
                                              {"quicker", 1, 2, 1},
                                              {"gone", 1, 1, 0}}}};
-    cases::save(store, c);
+    store::cases::save(store, c);
   }
   const Running daemon = box.start({"serve"});
   const WebClient client(daemon.port());
@@ -267,7 +267,7 @@ TEST_F(Dashboard, TheApiMeasuresABuildAndImportsResults) {
               ::testing::AllOf(HasSubstr(",2.0,s,lower,ok,far,time,far,threads=4,imported,"),
                                HasSubstr(",3.0,s,lower,ok,near,time,far,threads=4,t,")));
 
-  const CommandResult typo = box.run({"export", "--suite", "labs"});
+  const process::CommandResult typo = box.run({"export", "--suite", "labs"});
   EXPECT_EQ(typo.status, 2);
   EXPECT_EQ(typo.out, "");
   EXPECT_THAT(typo.err, HasSubstr("no series matches 'labs'. Did you mean 'lab'?"));

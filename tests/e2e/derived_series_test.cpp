@@ -90,7 +90,7 @@ TEST_F(DerivedRows, TheConfigurationChoosesTheSeries) {
   configure("measure: [binary_size]");
   EXPECT_THAT(box.run({"check"}).status, 2);
   configure("measure: [memory]");
-  const CommandResult refused = box.run({"compare", "HEAD~", "HEAD"});
+  const process::CommandResult refused = box.run({"compare", "HEAD~", "HEAD"});
   EXPECT_THAT(refused.err, HasSubstr("peak_memory"));
 }
 

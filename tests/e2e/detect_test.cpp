@@ -19,7 +19,7 @@ class Detect : public ::testing::Test {
 
   std::string refusal_of(std::string_view csv) const {
     box.scratch.write("history.csv", csv);
-    const CommandResult run = box.run({"detect", "history.csv"});
+    const process::CommandResult run = box.run({"detect", "history.csv"});
     EXPECT_EQ(run.status, 2);
     return run.err;
   }

@@ -56,8 +56,8 @@ class AnEvent : public ::testing::Test {
     for (const char* file : {"output", "summary", "runs"}) box.scratch.write(file, "");
   }
 
-  CommandResult handle(const std::string& name, const std::string& payload = "{}",
-                       std::vector<std::string> flags = {}) {
+  process::CommandResult handle(const std::string& name, const std::string& payload = "{}",
+                                std::vector<std::string> flags = {}) {
     set_event(name, payload);
     flags.insert(flags.begin(), "event");
     return box.run(flags);
@@ -91,7 +91,7 @@ TEST_F(AnEvent, APushToTheBranchIsANightlyAndFailsItsCheckEachTimeThatItIsRun) {
   EXPECT_EQ(handle("watch", "{}", {"--check"}).status, 0);
   EXPECT_EQ(text_of("runs"), "");
 
-  const CommandResult found = handle("push", push, {"--check", "--json"});
+  const process::CommandResult found = handle("push", push, {"--check", "--json"});
   EXPECT_EQ(found.status, 1) << found.err;
   EXPECT_EQ(parse_json(found.out, "event").at("cases").at(0).at("culprit"), culprit);
   EXPECT_EQ(handle("push", push, {"--check"}).status, 1);
@@ -125,7 +125,7 @@ TEST_F(AnEvent, TakesWhatThePayloadLacksFromTheJob) {
   box.repo.commit({.files = {{"perf.yaml", "suites: [{name: ops, run: cat figures.json}]"}}});
   box.environment.erase("GITHUB_WORKSPACE");
   box.environment["GITHUB_REF"] = "refs/heads/trunk";
-  const CommandResult night = handle("schedule", "{}", {"--config", "repo/perf.yaml"});
+  const process::CommandResult night = handle("schedule", "{}", {"--config", "repo/perf.yaml"});
   EXPECT_THAT(text_of("summary"), HasSubstr("2 results")) << night.err;
 }
 
@@ -183,7 +183,7 @@ TEST_F(AnEvent, APullRequestIsHeldAgainstItsMergeBase) {
   const std::string slower = open_pull_request(13, FakeGitHub::kRepo);
   const std::string harmless = open_pull_request(10, "ACME/widgets", true);
   commit(5);
-  const CommandResult failed = handle("pull_request", slower, {"--check"});
+  const process::CommandResult failed = handle("pull_request", slower, {"--check"});
   EXPECT_EQ(failed.status, 1) << failed.err;
   EXPECT_THAT(failed.out, StartsWith("::error title=Performance regression::sort"));
   EXPECT_THAT(text_of("summary"), HasSubstr("30.0% slower"));
@@ -328,7 +328,7 @@ TEST_F(AnEvent, AForksCodeRunsOnlyWhereNoTokenCanWrite) {
   const std::string in_private = open_pull_request(13, "mallory/widgets", true);
   const std::string in_public = open_pull_request(13, "mallory/widgets");
   const auto expect_refusal = [&](const std::string& event, const std::string& payload) {
-    const CommandResult refused = handle(event, payload);
+    const process::CommandResult refused = handle(event, payload);
     EXPECT_EQ(refused.status, 2) << refused.err;
     EXPECT_THAT(refused.err, HasSubstr("refusing to run a fork's code"));
     EXPECT_EQ(text_of("runs"), "");
@@ -361,7 +361,7 @@ TEST_F(AnEvent, AForksCodeRunsOnlyWhereNoTokenCanWrite) {
 
 TEST_F(AnEvent, ForeignTextIssuesNoWorkflowCommand) {
   const std::string name = R"(x\n::add-mask::a\r::add-mask::b ##[add-mask]c %0A)";
-  const auto expect_only_annotations = [&](const CommandResult& done) {
+  const auto expect_only_annotations = [&](const process::CommandResult& done) {
     const std::string all = replace_all(done.out + done.err, "\r", "\n");
     EXPECT_THAT(all, HasSubstr("add-mask"));
     EXPECT_THAT(all, Not(HasSubstr("##[")));
@@ -388,7 +388,7 @@ TEST_F(AnEvent, ForeignTextIssuesNoWorkflowCommand) {
 
 TEST_F(AnEvent, WhatIsWrongWithAJobIsSaid) {
   EXPECT_THAT(box.run({"event"}).err, HasSubstr("GITHUB_EVENT_NAME is not set"));
-  const CommandResult cut_short = handle("push", "{\n\"ref\": ");
+  const process::CommandResult cut_short = handle("push", "{\n\"ref\": ");
   EXPECT_EQ(cut_short.status, 2);
   EXPECT_THAT(cut_short.err, HasSubstr("event.json:2"));
   EXPECT_THAT(cut_short.out, StartsWith("::error "));
@@ -404,7 +404,7 @@ TEST_F(AnEvent, WhatIsWrongWithAJobIsSaid) {
   box.repo.git({"clone", "--quiet", "--depth=1", box.repo.url(), box.scratch / "shallow"});
   fs::remove_all(box.repo.path());
   box.configure("project: {repo: shallow}");
-  const CommandResult shallow = handle("schedule");
+  const process::CommandResult shallow = handle("schedule");
   EXPECT_EQ(shallow.status, 2);
   EXPECT_THAT(shallow.err, HasSubstr("`fetch-depth: 0`"));
 }

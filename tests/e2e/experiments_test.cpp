@@ -18,7 +18,7 @@ class Experiments : public ::testing::Test {
   }
   void night() const { box.ok({"serve", "--once"}); }
   std::string ask(const std::string& text) const {
-    const CommandResult result = box.run({"comment", "1", text});
+    const process::CommandResult result = box.run({"comment", "1", text});
     return result.status == 0 ? result.out : result.err;
   }
 
@@ -70,9 +70,10 @@ int main() { slowed(); steady(); }
 )";
 
 bool perf_works() {
-  return find_program("perf") && capture({{"perf", "record", "-e", "cpu-clock", "-B", "-N",
-                                           "--no-bpf-event", "-o", "/dev/null", "true"}})
-                                         .status == 0;
+  return process::find_program("perf") &&
+         process::capture({{"perf", "record", "-e", "cpu-clock", "-B", "-N", "--no-bpf-event", "-o",
+                            "/dev/null", "true"}})
+                 .status == 0;
 }
 
 using ExperimentsTimed = Experiments;
@@ -97,7 +98,7 @@ suites: [{{name: ops, run: sort && cat figures.json, profile: perf}}]
 TEST_F(Experiments, AMissingPerfIsStatedAndHoldsBackNoIssue) {
   for (const char* program : {"git", "bash", "cat"}) {
     fs::create_directories(box.scratch / "bin");
-    fs::create_symlink(find_program(program).value(), box.scratch / "bin" / program);
+    fs::create_symlink(process::find_program(program).value(), box.scratch / "bin" / program);
   }
   box.environment["PATH"] = box.scratch / "bin";
   box.configure("suites: [{name: ops, run: cat figures.json, profile: perf}]\n");

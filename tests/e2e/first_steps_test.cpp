@@ -30,7 +30,7 @@ TEST_F(Check, NamesTheTipAndWritesNoState) {
 
 TEST_F(Check, GivesTheFileAndLineOfABadKey) {
   box.scratch.write("perfsheriff.yaml", "\ntreshold: 5%\n");
-  const CommandResult result = box.run({"check"});
+  const process::CommandResult result = box.run({"check"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("perfsheriff.yaml:2: treshold: unknown key"));
 }
@@ -39,7 +39,7 @@ TEST_F(Check, ReportsEveryFailureAtOnce) {
   const FakeGitHub github;
   use_github(github);
   box.repo.git({"branch", "--move", "trunk"});
-  const CommandResult result = box.run({"check", "--json"});
+  const process::CommandResult result = box.run({"check", "--json"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.out, HasSubstr(R"("ok": false)"));
   EXPECT_THAT(result.err, HasSubstr("2 checks failed"));
@@ -54,7 +54,7 @@ TEST_F(Check, NamesAPermissionThatTheTokenLacks) {
   EXPECT_THAT(box.ok({"check"}), HasSubstr("github: "));
 
   github.edit()->permissions.erase("issues");
-  const CommandResult result = box.run({"check"});
+  const process::CommandResult result = box.run({"check"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, HasSubstr("issues: write"));
   EXPECT_THAT(result.out + result.err, Not(HasSubstr(FakeGitHub::kToken)));
@@ -92,7 +92,7 @@ suites:
   - {name: silent, run: echo done}
   - {name: empty, run: "echo '{\"machine_info\": {}, \"benchmarks\": []}'"}
 )");
-  const CommandResult result = box.run({"check", "--run"});
+  const process::CommandResult result = box.run({"check", "--run"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.out, HasSubstr("sort"));
   EXPECT_THAT(result.err, HasSubstr("4 checks failed"));
@@ -104,7 +104,7 @@ suites:
 
 TEST_F(Check, RefusesThePlaceholderThatInitWrote) {
   box.ok({"init", "--config", "repo/perfsheriff.yaml"});
-  const CommandResult result = box.run({"check", "--config", "repo/perfsheriff.yaml"});
+  const process::CommandResult result = box.run({"check", "--config", "repo/perfsheriff.yaml"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, testing::ContainsRegex("perfsheriff.yaml:[0-9]+: .*placeholder"));
 }
@@ -252,13 +252,13 @@ std::string run_filtered(const Sandbox& box, const std::string& filter) {
   for (const auto& entry : fs::recursive_directory_iterator(config.state_dir)) {
     if (entry.path().filename() != "pyvenv.cfg") continue;
     const fs::path prefix = entry.path().parent_path();
-    const CommandResult run =
-        capture({.arguments = {"bash", "-ec", config.suites.at(0).workloads.at(0).command},
-                 .directory = prefix.parent_path() / "source",
-                 .environment = {{"PATH", (prefix / "bin").string() + ":/usr/bin:/bin"},
-                                 {"PERFSHERIFF_FILTER", filter},
-                                 {"PERFSHERIFF_OUTPUT_DIR", box.scratch.path()},
-                                 {"PERFSHERIFF_OUTPUT", box.scratch / "filtered.json"}}});
+    const process::CommandResult run =
+        process::capture({.arguments = {"bash", "-ec", config.suites.at(0).workloads.at(0).command},
+                          .directory = prefix.parent_path() / "source",
+                          .environment = {{"PATH", (prefix / "bin").string() + ":/usr/bin:/bin"},
+                                          {"PERFSHERIFF_FILTER", filter},
+                                          {"PERFSHERIFF_OUTPUT_DIR", box.scratch.path()},
+                                          {"PERFSHERIFF_OUTPUT", box.scratch / "filtered.json"}}});
     EXPECT_EQ(run.status, 0) << run.out << run.err;
     return box.ok({"convert", "filtered.json"});
   }
@@ -320,7 +320,7 @@ track_bytes.params = [1, 2]
 }
 
 TEST_F(Init, MeasuresAGoModule) {
-  SKIP_UNLESS(find_program("go"), "go");
+  SKIP_UNLESS(process::find_program("go"), "go");
   box.environment["GOFLAGS"] = "-benchtime=10x";
   EXPECT_THAT(history_of({{"go.mod", "module example.com/app\n"}, {"sum/sum_test.go", R"(
 package sum
@@ -332,9 +332,9 @@ func BenchmarkSum(b *testing.B) { for i := 0; i < b.N; i++ { total += i } }
 }
 
 TEST_F(Init, MeasuresACrate) {
-  SKIP_UNLESS(find_program("cargo"), "cargo");
+  SKIP_UNLESS(process::find_program("cargo"), "cargo");
   // rustup would seek its toolchains in the sandbox's home.
-  if (const auto ours = current_environment();
+  if (const auto ours = process::current_environment();
       !ours.contains("RUSTUP_HOME") && ours.contains("HOME")) {
     box.environment["RUSTUP_HOME"] = ours.at("HOME") + "/.rustup";
   }

@@ -120,7 +120,7 @@ class ActionsRunner final : public Fleet {
   }
 
   bool run_script(std::int64_t id, const YamlNode& step) {
-    Command command{.arguments = {"env", "-i", "PATH=" + path_}, .directory = directory_};
+    process::Command command{.arguments = {"env", "-i", "PATH=" + path_}, .directory = directory_};
     std::map<std::string, std::string> variables{
         {"HOME", directory_},
         {"GITHUB_ACTIONS", "true"},
@@ -136,7 +136,7 @@ class ActionsRunner final : public Fleet {
     for (const auto& [name, value] : variables) command.arguments.push_back(name + '=' + value);
     command.arguments.insert(command.arguments.end(),
                              {"bash", "-e", "-c", evaluated(member(step, "run").text)});
-    BackgroundProcess process(command, directory_ / "steps.log");
+    process::BackgroundProcess process(command, directory_ / "steps.log");
     for (; !process.poll(); std::this_thread::sleep_for(10ms)) {
       if (is_over(id)) process.signal(SIGINT);
     }

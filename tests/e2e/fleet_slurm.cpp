@@ -43,12 +43,13 @@ PartitionName=urgent Nodes=n1 PriorityTier=5 State=UP
 )";
 
 std::optional<fs::path> find_daemon(std::string_view name) {
-  return find_program(name, "/usr/sbin:/usr/local/sbin:" + current_environment()["PATH"]);
+  return process::find_program(
+      name, "/usr/sbin:/usr/local/sbin:" + process::current_environment()["PATH"]);
 }
 
 // "CPUs=2 Boards=1 …", as slurmd finds this machine.
 std::string hardware() {
-  const std::string said = capture({.arguments = {*find_daemon("slurmd"), "-C"}}).out;
+  const std::string said = process::capture({.arguments = {*find_daemon("slurmd"), "-C"}}).out;
   const std::size_t start = said.find("CPUs=");
   return said.substr(start, said.find(" RealMemory") - start);
 }
@@ -60,7 +61,7 @@ std::size_t lines_in(const std::string& text) {
 }  // namespace
 
 bool SlurmCluster::is_installed() {
-  return find_program("sbatch") && find_daemon("munged") && find_daemon("slurmctld") &&
+  return process::find_program("sbatch") && find_daemon("munged") && find_daemon("slurmctld") &&
          find_daemon("slurmd");
 }
 
@@ -101,15 +102,15 @@ SlurmCluster::~SlurmCluster() {
 void SlurmCluster::start(std::vector<std::string> arguments) {
   const fs::path log = directory_ / (arguments[0] + ".log");
   arguments[0] = *find_daemon(arguments[0]);
-  const Command command{.arguments = std::move(arguments),
-                        .directory = directory_,
-                        .environment = {{"SLURM_CONF", directory_ / "slurm.conf"}}};
+  const process::Command command{.arguments = std::move(arguments),
+                                 .directory = directory_,
+                                 .environment = {{"SLURM_CONF", directory_ / "slurm.conf"}}};
   daemons_.push_back(std::make_unique<Running>(command, log));
 }
 
 std::string SlurmCluster::ask(std::vector<std::string> arguments) const {
-  return capture({.arguments = std::move(arguments),
-                  .environment = {{"SLURM_CONF", directory_ / "slurm.conf"}}})
+  return process::capture({.arguments = std::move(arguments),
+                           .environment = {{"SLURM_CONF", directory_ / "slurm.conf"}}})
       .out;
 }
 

@@ -178,7 +178,7 @@ TEST_F(OnAFleet, SlurmGivesTheCoresGpusAndTimeAndTheRunnerKeepsToThem) {
 
   configure("executor: slurm, partition: absent");
   EXPECT_EQ(box.run({"check"}).status, 2);
-  const CommandResult refused = box.run({"compare", first, first});
+  const process::CommandResult refused = box.run({"compare", first, first});
   EXPECT_EQ(refused.status, 3);
   EXPECT_THAT(refused.err, HasSubstr("invalid partition"));
   EXPECT_THAT(refused.err, Not(HasSubstr("tried again")));
@@ -215,7 +215,7 @@ suites: [{name: ops, run: 'cat "$PERFSHERIFF_CONFIG_DIR/data/figures.json"'}]
   fs::rename(box.scratch / "perfsheriff.yaml", settings.path() / "perfsheriff.yaml");
   const std::vector<std::string> compare{"compare", first, first, "--config",
                                          settings.path() / "perfsheriff.yaml"};
-  const CommandResult refused = box.run(compare);
+  const process::CommandResult refused = box.run(compare);
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, HasSubstr("has no origin"));
   EXPECT_EQ(runner->submitted(), 0U);

@@ -87,7 +87,8 @@ TEST_F(DiskFills, UnderTheStoreWhichStatusShowsUntilThereIsRoom) {
   const Running daemon = box.start({"serve"});
   ASSERT_TRUE(comes_to_say("status", "on local: measured"));
 
-  capture({.arguments = {"sh", "-c", "head -c 40M /dev/zero > ballast"}, .directory = state});
+  process::capture(
+      {.arguments = {"sh", "-c", "head -c 40M /dev/zero > ballast"}, .directory = state});
   const std::string culprit =
       box.repo.commit({.files = {{"figures.json", figures({{"sort", 13}})}}});
   EXPECT_TRUE(comes_to_say("status", "is full. Work goes on once there is room"));

@@ -15,10 +15,10 @@ fs::path build_directory() { return program_directory().parent_path(); }
 class Installed : public ::testing::Test {
  protected:
   std::string run(std::vector<std::string> arguments) const {
-    const CommandResult done =
-        capture({.arguments = std::move(arguments),
-                 .directory = box.scratch.path(),
-                 .environment = {{"PERFSHERIFF_LOCK_DIR", box.scratch / "locks"}}});
+    const process::CommandResult done =
+        process::capture({.arguments = std::move(arguments),
+                          .directory = box.scratch.path(),
+                          .environment = {{"PERFSHERIFF_LOCK_DIR", box.scratch / "locks"}}});
     EXPECT_EQ(done.status, 0) << done.err;
     return done.out;
   }
@@ -51,7 +51,8 @@ class Installed : public ::testing::Test {
 
 // One test, since both write the same generated files in the build directory.
 TEST_F(Installed, ByCMakeAndFromTheDebItDoesTheMainJob) {
-  SKIP_UNLESS(find_program("dpkg-shlibdeps") && find_program("file"), "dpkg-dev and file");
+  SKIP_UNLESS(process::find_program("dpkg-shlibdeps") && process::find_program("file"),
+              "dpkg-dev and file");
   run({"cmake", "--install", build_directory(), "--prefix", box.scratch / "opt"});
   fs::create_symlink(box.scratch / "opt/bin/perfsheriff", box.scratch / "link");
   expect_a_right_issue_from(box.scratch / "link");
@@ -72,7 +73,7 @@ TEST_F(Installed, ByCMakeAndFromTheDebItDoesTheMainJob) {
 TEST_F(Installed, EachSubcommandHasHelpWithAnExampleAndIsInTheManual) {
   EXPECT_EQ(box.ok({"--version"}), fmt::format("perfsheriff {}\n", version()));
   const std::string manual = box.ok({"manual"});
-  for (const Subcommand& subcommand : all_subcommands()) {
+  for (const cli::Subcommand& subcommand : cli::all_subcommands()) {
     std::vector<std::string> words;
     for (const std::string_view word : split(subcommand.name, ' ')) words.emplace_back(word);
     words.emplace_back("--help");

@@ -18,10 +18,10 @@ constexpr const char* kCaps = "ulimit -d 600000 -t 20;";  // Kilobytes, and seco
 class Limits : public ::testing::Test {
  protected:
   std::string refusal_of(const std::string& arguments) const {
-    const CommandResult done =
-        capture({.arguments = {"bash", "-c", fmt::format("{} exec \"$0\" {}", kCaps, arguments),
-                               program_directory() / "perfsheriff"},
-                 .directory = scratch.path()});
+    const process::CommandResult done = process::capture(
+        {.arguments = {"bash", "-c", fmt::format("{} exec \"$0\" {}", kCaps, arguments),
+                       program_directory() / "perfsheriff"},
+         .directory = scratch.path()});
     EXPECT_EQ(done.status, 2) << done.err;
     EXPECT_LT(done.err.size(), 1000U);
     return done.err;
@@ -51,7 +51,7 @@ TEST_F(Limits, AnEndlessStreamIsCutOff) {
 
 TEST_F(Limits, WhatUnpacksToGigabytesIsNotHeld) {
   const std::string member =
-      capture({.arguments = {"bash", "-c", "head -c 8M /dev/zero | gzip"}}).out;
+      process::capture({.arguments = {"bash", "-c", "head -c 8M /dev/zero | gzip"}}).out;
   std::string members;
   for (int i = 0; i < 300; ++i) members += member;
   scratch.write("small.gz", members);

@@ -40,7 +40,7 @@ TEST_F(Listening, AForgeryAnEditAndARedeliveryChangeNothing) {
   EXPECT_EQ(deliver("ping", "{}"), 200);
 
   const std::int64_t help = github.add_comment(thread, kMaintainer, "/perf help");
-  const std::string form = "payload=" + percent_encode(github.comment_event(help));
+  const std::string form = "payload=" + net::percent_encode(github.comment_event(help));
   EXPECT_EQ(deliver("issue_comment", form, kSecret, "application/x-www-form-urlencoded"), 202);
   await_reply(help, "| Command |");
   deliver("issue_comment", github.comment_event(help));

@@ -105,7 +105,7 @@ TEST_F(Nightlies, AnIssueWaitsInTheOutboxUntilTheTokenIsFixed) {
   box.environment["GITHUB_TOKEN"] = "revoked-token";
   night();
   commit({{"sort", 13}, {"hash", 5}});
-  const CommandResult refused = box.run({"serve", "--once"});
+  const process::CommandResult refused = box.run({"serve", "--once"});
   EXPECT_EQ(refused.status, 0);
   EXPECT_THAT(refused.err, Not(HasSubstr("revoked-token")));
   EXPECT_THAT(box.ok({"status"}), HasSubstr("outbox: sync of case 1, again in"));
@@ -167,7 +167,7 @@ testbeds:
 
 TEST_F(Nightlies, AFailedPollIsShownInStatus) {
   box.configure("project: {repo: repo, branch: trunk}");
-  const CommandResult served = box.run({"serve", "--once"});
+  const process::CommandResult served = box.run({"serve", "--once"});
   EXPECT_EQ(served.status, 2);
   EXPECT_THAT(served.err, HasSubstr("trunk"));
   EXPECT_THAT(json_of({"status"})["last_poll"]["problem"].get<std::string>(), HasSubstr("trunk"));

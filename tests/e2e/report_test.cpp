@@ -72,7 +72,7 @@ TEST_F(WeeklyReport, ListsEachCaseOnceWithTheTrendOfItsPeriod) {
 
 TEST_F(WeeklyReport, SaysSoWhenNothingHappenedOrThePeriodIsUnknown) {
   EXPECT_THAT(box.ok({"report"}), AllOf(HasSubstr("0 new, 0 fixed"), HasSubstr("No suite has")));
-  const CommandResult result = box.run({"report", "--since", "lately"});
+  const process::CommandResult result = box.run({"report", "--since", "lately"});
   EXPECT_EQ(result.status, 2);
   EXPECT_THAT(result.err, AllOf(HasSubstr("a duration such as 7d"), HasSubstr("lately")));
 }

@@ -53,7 +53,7 @@ class Reproduce : public ::testing::Test {
     const fs::path clone = reader.scratch / "clone";
     fs::remove_all(clone);
     reader.repo.git({"clone", "--quiet", box.repo.url(), clone});
-    const CommandResult done = reader.paste(line, clone);
+    const process::CommandResult done = reader.paste(line, clone);
     EXPECT_EQ(done.status, 0) << line << "\n" << done.err;
     EXPECT_EQ(reader.repo.git({"-C", clone, "status", "--porcelain", "--ignored"}), "");
     return done.out;
@@ -232,7 +232,8 @@ TEST_F(Reproduce, VersionsFromAScript) {
 }
 
 TEST_F(Reproduce, VersionsFromAPrivateIndex) {
-  SKIP_UNLESS(can_make_venv() && capture({{"python3", "-c", "import pip"}}).status == 0, "pip");
+  SKIP_UNLESS(can_make_venv() && process::capture({{"python3", "-c", "import pip"}}).status == 0,
+              "pip");
   WheelIndex index({.credentials = "me:hunter2"});
   box.repo.commit();
   box.environment = reader.environment = {
@@ -277,7 +278,7 @@ TEST_F(Reproduce, ItsFlagsSayWhatIsWrong) {
     std::vector<std::string> arguments{"compare", "HEAD", "HEAD", "--config-text",
                                        "{project: {repo: repo}, suites: [{name: a, run: b}]}"};
     arguments.insert(arguments.end(), flags.begin(), flags.end());
-    const CommandResult done = box.run(arguments);
+    const process::CommandResult done = box.run(arguments);
     EXPECT_EQ(done.status, 2) << done.err;
     return done.err;
   };

@@ -59,25 +59,25 @@ class Operator {
                            project, testbed, more));
   }
 
-  CommandResult as_operator(const std::vector<std::string>& arguments) const {
-    if (leaves_root_) capture({{"chown", "-Rh", "65534:65534", scratch.path()}});
-    Command command{.arguments = leaves_root_ ? kAsNobody : std::vector<std::string>(),
-                    .directory = work,
-                    .timeout = 5min};
+  process::CommandResult as_operator(const std::vector<std::string>& arguments) const {
+    if (leaves_root_) process::capture({{"chown", "-Rh", "65534:65534", scratch.path()}});
+    process::Command command{.arguments = leaves_root_ ? kAsNobody : std::vector<std::string>(),
+                             .directory = work,
+                             .timeout = 5min};
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
-    for (const auto& [name, value] : current_environment()) {
+    for (const auto& [name, value] : process::current_environment()) {
       if (!name.ends_with("SAN_OPTIONS")) command.environment[name] = std::nullopt;
     }
     command.environment["PATH"] = (home / "bin").string() + ":/usr/bin:/bin";
     command.environment["HOME"] = home;
     command.environment["PERFSHERIFF_LOCK_DIR"] = scratch / "locks";
     for (const auto& [name, value] : environment) command.environment[name] = value;
-    CommandResult done;
-    with_sandbox_at_best(best_, [&] { done = capture(command); });
+    process::CommandResult done;
+    with_sandbox_at_best(best_, [&] { done = process::capture(command); });
     return done;
   }
 
-  CommandResult run(std::vector<std::string> arguments) const {
+  process::CommandResult run(std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), home / "bin/perfsheriff");
     return as_operator(arguments);
   }
@@ -101,7 +101,7 @@ class Operator {
   }
 
   void commit(const TestCommit& change = {}) {
-    if (leaves_root_) capture({{"chown", "-Rh", "0:0", repo.path()}});
+    if (leaves_root_) process::capture({{"chown", "-Rh", "0:0", repo.path()}});
     repo.commit(change);
   }
 
@@ -383,7 +383,7 @@ TEST_P(Sandboxed, OnlySafeAndNamedVariablesAreInherited) {
 
 TEST_P(Sandboxed, TheStateDirectoryIsClosedAlsoIfItWasOpen) {
   succeeding({});
-  capture({{"chmod", "-R", "go+rX", work / "state"}});
+  process::capture({{"chmod", "-R", "go+rX", work / "state"}});
   run({"cases"});
   for (const char* path : {"state", "state/store.sqlite", "state/jobs"}) {
     EXPECT_EQ(fs::status(work / path).permissions() & ~fs::perms::owner_all, fs::perms::none)
@@ -404,8 +404,8 @@ TEST(Security, ATestbedsUserReachesItsBuildsAndNothingElseOfTheState) {
                                  {"store", "grep -a SQLite $C/state/store.sqlite"}}),
                 ElementsAre("build", "git"));
     const auto reads = [&](const std::string& account, const fs::path& path) {
-      return capture({{"setpriv", "--reuid=" + account, "--regid=" + account, "--clear-groups",
-                       "test", "-r", path}})
+      return process::capture({{"setpriv", "--reuid=" + account, "--regid=" + account,
+                                "--clear-groups", "test", "-r", path}})
                  .status == 0;
     };
     EXPECT_TRUE(reads("65534", root.work / "state/workspace/cache/x"));
@@ -460,7 +460,7 @@ TEST(Security, WithNoSandboxNothingIsMeasuredBesideASecret) {
     user.measure_new_commit();
     EXPECT_FALSE(fs::exists(user.home / "ran"));
     EXPECT_THAT(user.run({"status"}).out, HasSubstr("offers no sandbox"));
-    const CommandResult checked = user.run({"check"});
+    const process::CommandResult checked = user.run({"check"});
     EXPECT_EQ(checked.status, 2);
     EXPECT_THAT(checked.err, HasSubstr("`sandbox: false`"));
 
@@ -490,7 +490,7 @@ github: {{repo: {}, api_url: "{}"}})yaml",
   box.ok({"serve", "--once"});
   const std::string broken = box.repo.commit({.files = {{"broken", ""}}});
   box.ok({"serve", "--once"});
-  const CommandResult reply = box.run({"comment", "1", "compare", good + ".." + broken});
+  const process::CommandResult reply = box.run({"comment", "1", "compare", good + ".." + broken});
   EXPECT_THAT(reply.out + reply.err, HasSubstr(R"(./fetch \*\*\* \*\*\* \*\*\*)"));
 
   std::string shown = reply.out + reply.err;

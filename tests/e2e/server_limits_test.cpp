@@ -93,7 +93,7 @@ class ServerLimits : public ::testing::Test {
     const rlim_t bytes = 600'000'000 + clients * stack_of_a_thread();
     const rlimit memory{bytes, bytes};
     const rlimit seconds{20, 20};
-    const int pid = running_daemon(box.scratch / ".perfsheriff").value().pid;
+    const int pid = store::running_daemon(box.scratch / ".perfsheriff").value().pid;
     ASSERT_EQ(::prlimit(pid, RLIMIT_DATA, &memory, nullptr), 0);
     ASSERT_EQ(::prlimit(pid, RLIMIT_CPU, &seconds, nullptr), 0);
   }
@@ -101,7 +101,7 @@ class ServerLimits : public ::testing::Test {
   void expect_service() {
     EXPECT_EQ(client.get("/healthz").status, 200);
     const WebClient::Headers headers{{"X-GitHub-Event", "ping"},
-                                     {"X-Hub-Signature-256", hmac_signature(kSecret, "{}")}};
+                                     {"X-Hub-Signature-256", net::hmac_signature(kSecret, "{}")}};
     EXPECT_EQ(client.send("POST", "/webhook", "{}", headers).status, 200);
   }
 

@@ -116,7 +116,8 @@ TEST_F(Sources, PipInstallsEachWholeDayAndDropsOneThatIsYanked) {
 }
 
 TEST_F(Sources, PipPairsNightliesByWhatTheirWheelsRequire) {
-  SKIP_UNLESS(can_make_venv() && capture({{"python3", "-c", "import pip"}}).status == 0, "pip");
+  SKIP_UNLESS(can_make_venv() && process::capture({{"python3", "-c", "import pip"}}).status == 0,
+              "pip");
   WheelIndex index({.credentials = "me:secret", .metadata = true});
   box.environment["PERFSHERIFF_INDEX_TOKEN"] = "me:secret";
   for (const int day : {28, 29}) {
@@ -143,7 +144,7 @@ TEST_F(Sources, PipPairsNightliesByWhatTheirWheelsRequire) {
 }
 
 TEST_F(Sources, CheckWarnsOfAFlavourWhoseNightliesHaveEnded) {
-  SKIP_UNLESS(find_program("python3"), "Python");
+  SKIP_UNLESS(process::find_program("python3"), "Python");
   WheelIndex index;
   index.publish({"torch", "2.7.0.dev20250310+cu124"});
   configure("source: pip, packages: [torch], index_url: " + index.url(), "true");
@@ -153,7 +154,8 @@ TEST_F(Sources, CheckWarnsOfAFlavourWhoseNightliesHaveEnded) {
 }
 
 TEST_F(Sources, TheCredentialsOfAnIndexStayWithTheBot) {
-  SKIP_UNLESS(can_make_venv() && capture({{"python3", "-c", "import pip"}}).status == 0, "pip");
+  SKIP_UNLESS(can_make_venv() && process::capture({{"python3", "-c", "import pip"}}).status == 0,
+              "pip");
   WheelIndex index({.json = true, .credentials = "me:hunter/2"});
   publish_day(index, 24);
   box.scratch.write("bench.py", kBench);
@@ -169,7 +171,7 @@ TEST_F(Sources, TheCredentialsOfAnIndexStayWithTheBot) {
   configure(pip_keys(url), "python $PERFSHERIFF_CONFIG_DIR/bench.py");
   night();
   EXPECT_THAT(history(), ElementsAre("2.4.0.dev20240424+cu121 2424242 100.24"));
-  EXPECT_EQ(capture({{"grep", "-rlE", "hunter(/|%2F)2", "."}, box.scratch.path()}).out,
+  EXPECT_EQ(process::capture({{"grep", "-rlE", "hunter(/|%2F)2", "."}, box.scratch.path()}).out,
             "./perfsheriff.yaml\n");
 }
 
@@ -246,7 +248,7 @@ TEST_F(Sources, WithNoAssetEachTagIsInstalledFromItsSources) {
   };
   box.scratch.write("acme-widgets-1234567/bench.in", script(7));
   const std::string tarball =
-      capture({{"tar", "cz", "acme-widgets-1234567"}, box.scratch.path()}).out;
+      process::capture({{"tar", "cz", "acme-widgets-1234567"}, box.scratch.path()}).out;
   github.edit()->routes = {
       {"GET", "~/tags", "contents",
        [tag](auto&, auto&, auto&) {
@@ -270,7 +272,7 @@ TEST_F(Sources, OnlyArtifactsOfTheProjectsOwnBranchAreRun) {
     box.scratch.write("app/bin/bench", script(100 + runs));
     if (artifact.name.empty()) artifact.name = "app-linux";
     artifact.content =
-        zip_of({{"app.tar.gz", capture({{"tar", "cz", "app"}, box.scratch.path()}).out}});
+        zip_of({{"app.tar.gz", process::capture({{"tar", "cz", "app"}, box.scratch.path()}).out}});
     const FakeGitHub::Editing editing = github.edit();
     artifact.run = fake_github::add_run(*editing.state, run);
     fake_github::add_artifact(*editing.state, artifact);

@@ -61,9 +61,10 @@ TEST(Toolchains, BisectsACMakeProjectIncrementally) {
 
 // The project brings its own build backend, so pip needs no index.
 TEST(Toolchains, BisectsAPipProject) {
-  SKIP_UNLESS(find_program("python3") &&
-                  capture({.arguments = {"python3", "-c", "import ensurepip"}}).status == 0,
-              "python3-venv");
+  SKIP_UNLESS(
+      process::find_program("python3") &&
+          process::capture({.arguments = {"python3", "-c", "import ensurepip"}}).status == 0,
+      "python3-venv");
   Sandbox box;
   box.configure(R"(
 project: {repo: repo, venv: true, build: pip install --no-index --disable-pip-version-check .}
@@ -90,7 +91,7 @@ def build_wheel(directory, config_settings=None, metadata_directory=None):
 }
 
 TEST(Toolchains, BisectsACargoProjectDespiteASharedTargetDirectory) {
-  SKIP_UNLESS(find_program("cargo"), "cargo");
+  SKIP_UNLESS(process::find_program("cargo"), "cargo");
   Sandbox box;
   box.environment["CARGO_TARGET_DIR"] = box.scratch / "target";
   if (const char* home = std::getenv("HOME"); home && !std::getenv("RUSTUP_HOME")) {

@@ -31,8 +31,8 @@ class TorchBench : public testing::Test {
     box.environment["GITHUB_RUN_ID"] = "";
   }
 
-  CommandResult detect(const std::string& control, const std::string& treatment,
-                       Arguments more = {}) const {
+  process::CommandResult detect(const std::string& control, const std::string& treatment,
+                                Arguments more = {}) const {
     box.scratch.write("a.json", control);
     box.scratch.write("b.json", treatment);
     more.insert(more.begin(), {"torchbench", "detect", "--control", "a.json", "--treatment",
@@ -48,7 +48,7 @@ class TorchBench : public testing::Test {
 };
 
 TEST_F(TorchBench, DetectWritesTheRegressionFileTheIssueAndTheVariable) {
-  const CommandResult result = detect(
+  const process::CommandResult result = detect(
       v3_run("test_bench", "1234e56", R"("a": 8, "b": 100, "c": 0.00001, "d": 0, "old": "True")"),
       v3_run("test_bench", "abcdef0", R"("a": 10, "b": 106, "c": "failed", "d": 0, "@new": 1)"),
       {"--owner", "@one", "@two"});
@@ -132,7 +132,7 @@ TEST_F(TorchBench, WithNoControlItTakesTheLastRunOfTheWeekBefore) {
   box.scratch.write("out/metrics-20240110060000.json", nightly_run("sameday", 20));
   box.scratch.write("out/metrics-20240109180000.json", v3_run("optim", "other", ""));
   box.scratch.write("out/metrics-20240102180000.json", nightly_run("stale", 5));
-  const CommandResult none = box.run(nightly_call());
+  const process::CommandResult none = box.run(nightly_call());
   EXPECT_EQ(none.status, 3);
   EXPECT_THAT(none.err,
               HasSubstr("no metrics-*.json of torch-nightly from 2024-01-03 to 2024-01-09"));
@@ -253,8 +253,8 @@ class TorchBenchBisect : public TorchBench {
   void SetUp() override {
     SKIP_UNLESS(can_make_venv(), "Python's venv module");
     const fs::path parent = box.scratch / "parent";
-    const CommandResult made =
-        capture({{"python3", "-m", "venv", "--system-site-packages", "--without-pip", parent}});
+    const process::CommandResult made = process::capture(
+        {{"python3", "-m", "venv", "--system-site-packages", "--without-pip", parent}});
     ASSERT_EQ(made.status, 0) << made.err;
     write_file(fs::directory_iterator(parent / "lib")->path() / "site-packages/torch.py",
                "LATENCY = 99\n");
@@ -264,7 +264,8 @@ test = {"name": "test_eval[unet-cpu-eager]", "stats": {"median": torch.LATENCY}}
 print(json.dumps({"machine_info": {}, "benchmarks": [test]}))
 )";
     fs::permissions(box.scratch.write("parent/bin/pytest", pytest), fs::perms::owner_all);
-    box.environment["PATH"] = (parent / "bin").string() + ":" + current_environment()["PATH"];
+    box.environment["PATH"] =
+        (parent / "bin").string() + ":" + process::current_environment()["PATH"];
     box.environment["PIP_NO_INDEX"] = "1";
   }
 
@@ -353,7 +354,7 @@ TEST_F(TorchBenchBisect, ABuildCommandInstallsIntoTheCommitsOwnEnvironment) {
           R"sh(cp code.txt "$(python -c 'import site; print(site.getsitepackages()[0])')/torch.py")sh")
           .out,
       HasSubstr("| 20.0% slower |"));
-  const CommandResult idle = build("true");
+  const process::CommandResult idle = build("true");
   EXPECT_EQ(idle.status, 3);
   EXPECT_THAT(idle.err, HasSubstr("torch.py, and not from this commit"));
 }

@@ -31,14 +31,14 @@ class Upkeep : public ::testing::Test {
   }
   std::string all_that_is_shown() const { return box.ok({"export"}) + box.ok({"show", "1"}); }
   std::string refusal(std::vector<std::string> arguments, int status = 2) const {
-    const CommandResult result = box.run(std::move(arguments));
+    const process::CommandResult result = box.run(std::move(arguments));
     EXPECT_EQ(result.status, status) << result.err;
     return result.err;
   }
   void lay_out_store(int version) const {
     fs::remove_all(state);
     fs::create_directory(state);
-    Database(state / "store.sqlite")
+    store::Database(state / "store.sqlite")
         .run_script(read_file(source_path(fmt::format("tests/e2e/stores/format-{}.sql", version))));
   }
 
@@ -54,8 +54,8 @@ TEST_F(Upkeep, ABackupOfARunningDaemonRestoresItsWholeLife) {
   box.ok({"comment", "1", "/perf cc @ann"});  // This is in the log, and not yet in the file.
   const std::string shown = all_that_is_shown();
   {
-    Store writer(state);
-    const Transaction unfinished(writer);
+    store::Store writer(state);
+    const store::Transaction unfinished(writer);
     writer.write("DELETE FROM points");
     EXPECT_THAT(box.ok({"backup", "it's.sqlite"}), HasSubstr("Wrote it's.sqlite"));
   }
@@ -72,7 +72,7 @@ TEST_F(Upkeep, ABackupOfARunningDaemonRestoresItsWholeLife) {
   fs::create_directory(state);
   fs::copy_file(box.scratch / "it's.sqlite", state / "store.sqlite");
   EXPECT_EQ(all_that_is_shown(), shown);
-  EXPECT_EQ(Store(state).one("PRAGMA journal_mode", {}, &Row::text), "wal");
+  EXPECT_EQ(store::Store(state).one("PRAGMA journal_mode", {}, &store::Row::text), "wal");
   night(10);
   EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("sort"));
 }
@@ -92,21 +92,21 @@ TEST_F(Upkeep, NeitherBackupNorRestoreLosesAnything) {
   box.scratch.write("cut", whole.substr(0, whole.size() / 2));
   EXPECT_THAT(refusal({"restore", "cut"}), HasSubstr("cut off or damaged"));
   EXPECT_THAT(refusal({"restore", "perfsheriff.yaml"}), HasSubstr("it is no backup"));
-  Database(box.scratch / "other").run_script("CREATE TABLE notes (text)");
+  store::Database(box.scratch / "other").run_script("CREATE TABLE notes (text)");
   EXPECT_THAT(refusal({"restore", "other"}), HasSubstr("not a store of perfsheriff's"));
-  Database(box.scratch / "other").run_script("PRAGMA user_version = 1");
+  store::Database(box.scratch / "other").run_script("PRAGMA user_version = 1");
   const std::string other = read_file(box.scratch / "other");
   EXPECT_THAT(refusal({"restore", "other"}), HasSubstr("not a store of perfsheriff's"));
   EXPECT_THAT(refusal({"backup", "other"}), HasSubstr("is no earlier backup"));
   EXPECT_EQ(read_file(box.scratch / "other"), other);
-  Database(box.scratch / "copy").run_script("PRAGMA user_version = 999");
+  store::Database(box.scratch / "copy").run_script("PRAGMA user_version = 999");
   EXPECT_THAT(refusal({"restore", "copy"}), HasSubstr("Upgrade perfsheriff"));
   EXPECT_EQ(box.ok({"export"}), history);
 }
 
 TEST_F(Upkeep, ABackupIsAsPrivateAsWhatItReplacesOrElseTheStore) {
   constexpr fs::perms kPrivate = fs::perms::owner_read | fs::perms::owner_write;
-  const Store store(state);
+  const store::Store store(state);
   fs::permissions(box.scratch.write("earlier", ""), kPrivate);
   box.ok({"backup", "earlier"});
   EXPECT_EQ(fs::status(box.scratch / "earlier").permissions(), kPrivate);
@@ -117,16 +117,16 @@ TEST_F(Upkeep, ABackupIsAsPrivateAsWhatItReplacesOrElseTheStore) {
 
 TEST_F(Upkeep, GitIgnoresTheStateDirectoryButNoDirectoryOfTheUsers) {
   fs::create_directories(state / "mirrors");  // As `backfill` does before it opens the store.
-  const Store ours(state);
+  const store::Store ours(state);
   EXPECT_EQ(read_file(state / ".gitignore"), "*\n");
-  const Store among_others(box.scratch.path());
+  const store::Store among_others(box.scratch.path());
   EXPECT_FALSE(fs::exists(box.scratch / ".gitignore"));
 }
 
 TEST_F(Upkeep, ANewerStoreIsRefusedUntouched) {
   for (const double sort : {10, 13})
     box.repo.commit({.files = {{"figures.json", figures({{"sort", sort}})}}});
-  Store(state).run_script("PRAGMA user_version = 999");
+  store::Store(state).run_script("PRAGMA user_version = 999");
   const std::string before = read_file(state / "store.sqlite");
   const std::vector<std::vector<std::string>> commands{
       {"check"},
@@ -155,7 +155,7 @@ TEST_F(Upkeep, ABackupFromBeforeAnUpgradeIsTheWayBack) {
   night(10);
   const std::string history = box.ok({"export"});
   box.ok({"backup", "copy"});
-  Store(state).run_script("PRAGMA user_version = 999");
+  store::Store(state).run_script("PRAGMA user_version = 999");
   const std::string newer = read_file(state / "store.sqlite");
   box.ok({"restore", "copy"});
   EXPECT_EQ(box.ok({"export"}), history);
@@ -168,30 +168,31 @@ TEST_F(Upkeep, NeitherCheckNorBackupMigratesAnOlderStore) {
   const std::string before = read_file(state / "store.sqlite");
   EXPECT_THAT(box.ok({"check"}), HasSubstr("format version 1, and its next use migrates it"));
   box.ok({"backup", "copy"});
-  EXPECT_EQ(Database(box.scratch / "copy").one("PRAGMA user_version", {}, &Row::count), 1);
+  EXPECT_EQ(
+      store::Database(box.scratch / "copy").one("PRAGMA user_version", {}, &store::Row::count), 1);
   EXPECT_TRUE(read_file(state / "store.sqlite") == before);
   box.ok({"status"});
   EXPECT_THAT(box.ok({"check"}), HasSubstr("ok       store: "));
 }
 
 std::vector<std::string> schema_of(const fs::path& state) {
-  return Store(state).all("SELECT sql FROM sqlite_master WHERE sql NOTNULL ORDER BY name", {},
-                          &Row::text);
+  return store::Store(state).all("SELECT sql FROM sqlite_master WHERE sql NOTNULL ORDER BY name",
+                                 {}, &store::Row::text);
 }
 
 // Each file is a dump of the store that a perfsheriff of that format wrote, in four nights on which
 // `sort` took 10, 13, 10 and 15 seconds. A new migration needs a file of the format that it leaves.
 TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
-  ASSERT_GT(store_format_version(), 1);
-  for (int version = 1; version < store_format_version(); ++version) {
+  ASSERT_GT(store::store_format_version(), 1);
+  for (int version = 1; version < store::store_format_version(); ++version) {
     lay_out_store(version);
     EXPECT_THAT(box.ok({"export"}),
                 AllOf(HasSubstr(",10.0,"), HasSubstr(",13.0,"), HasSubstr(",15.0,")));
     EXPECT_THAT(box.ok({"cases", "--state", "fixed"}), HasSubstr("30.0% slower"));
     EXPECT_THAT(box.ok({"show", "1"}), HasSubstr("Sort by insertion"));
     EXPECT_THAT(box.ok({"cases", "--state", "open"}), HasSubstr("50.0% slower"));
-    Store store(state);
-    const Case open = cases::get(store, 3);
+    store::Store store(state);
+    const Case open = store::cases::get(store, 3);
     const Comparison sort{.series = open.signals.at(0).series,
                           .verdict = Verdict::Regressed,
                           .reason = "past the threshold of 5%, exactly the same in 6 rounds",
@@ -207,34 +208,34 @@ TEST_F(Upkeep, AStoreOfEachEarlierFormatKeepsItsHistoryAndItsCases) {
     EXPECT_THAT(box.ok({"cases", "--state", "accepted"}), HasSubstr("50.0% slower"));
     EXPECT_THAT(box.ok({"status"}), HasSubstr("Queue: empty"));
     EXPECT_EQ(schema_of(state), schema_of(box.scratch / "fresh"));
-    EXPECT_EQ(store.one("PRAGMA integrity_check", {}, &Row::text), "ok");
-    EXPECT_THAT(store.all("PRAGMA foreign_key_check", {}, &Row::text), IsEmpty());
+    EXPECT_EQ(store.one("PRAGMA integrity_check", {}, &store::Row::text), "ok");
+    EXPECT_THAT(store.all("PRAGMA foreign_key_check", {}, &store::Row::text), IsEmpty());
   }
 }
 
 // Its fifth night took 27 seconds, and that was waived.
 TEST_F(Upkeep, AStoreOfFormatTwoGoesOnWithItsOpenFixedAndWaivedCases) {
   const std::string history = read_file(source_path("tests/e2e/stores/format-2.history"));
-  ASSERT_EQ(capture({.arguments = {"git", "-C", box.repo.path(), "fast-import", "--quiet"},
-                     .input = history})
+  ASSERT_EQ(process::capture({.arguments = {"git", "-C", box.repo.path(), "fast-import", "--quiet"},
+                              .input = history})
                 .status,
             0);
   box.repo.git({"reset", "--hard", "main"});
   lay_out_store(2);
-  Store store(state);
+  store::Store store(state);
   const auto states = [&] {
     std::vector<std::string> found;
-    for (const Case& c : cases::all(store)) {
+    for (const Case& c : store::cases::all(store)) {
       if (c.filed) found.emplace_back(name_of(c.state));
     }
     return found;
   };
   EXPECT_THAT(states(), ElementsAre("fixed", "open", "accepted"));
-  const Case waived = cases::find_by_issue(store, "acme/widget", 3).value();
+  const Case waived = store::cases::find_by_issue(store, "acme/widget", 3).value();
   EXPECT_EQ(waived.waiver.value().reason, "safety comes first");
   EXPECT_TRUE(waived.issue->closed);
   std::vector<std::pair<StepKind, double>> steps;
-  for (const LedgerEntry& entry : ledger::of_series(store, 1)) {
+  for (const LedgerEntry& entry : store::ledger::of_series(store, 1)) {
     steps.emplace_back(entry.kind, std::round(100 * entry.remains));
   }
   EXPECT_THAT(steps, ElementsAre(Pair(StepKind::Regression, 130), Pair(StepKind::Regression, 150),
@@ -252,22 +253,22 @@ TEST_F(Upkeep, AStoreOfFormatTwoGoesOnWithItsOpenFixedAndWaivedCases) {
 // The dashboard's lists read only these, and a closed case is never saved again.
 TEST_F(Upkeep, MigratingFromFormatOneGivesEachCaseItsBrief) {
   lay_out_store(1);
-  Store store(state);
-  const std::vector<CaseSummary> all = case_summaries::latest(store, {}, 10);
+  store::Store store(state);
+  const std::vector<store::CaseSummary> all = store::case_summaries::latest(store, {}, 10);
   ASSERT_EQ(all.size(), 3U);
   for (const auto& [brief, signals] : all) {
-    const Case whole = cases::get(store, brief.id);
+    const Case whole = store::cases::get(store, brief.id);
     EXPECT_EQ(signals, whole.signals.size());
-    EXPECT_EQ(case_title(brief, {}), case_title(whole, {}));
+    EXPECT_EQ(report::case_title(brief, {}), report::case_title(whole, {}));
     EXPECT_THAT(brief.timeline, IsEmpty());
-    EXPECT_TRUE(cases::key_is_taken(store, whole.key));
+    EXPECT_TRUE(store::cases::key_is_taken(store, whole.key));
   }
   std::vector<std::pair<Id, SignalCause>> of_sort;
-  for (const auto& [brief, cause] : case_summaries::of_series(store, 1, 10))
+  for (const auto& [brief, cause] : store::case_summaries::of_series(store, 1, 10))
     of_sort.emplace_back(brief.c.id, cause);
   EXPECT_THAT(of_sort, ElementsAre(Pair(3, SignalCause::Commit), Pair(2, SignalCause::Pending),
                                    Pair(1, SignalCause::Commit)));
-  EXPECT_EQ(case_summaries::counts_on(store, "local").confirmed, 2U);
+  EXPECT_EQ(store::case_summaries::counts_on(store, "local").confirmed, 2U);
 }
 
 TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
@@ -275,18 +276,21 @@ TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
   night(10);
   night(13);
   const std::string shown = all_that_is_shown();
-  Store store(state);
-  const auto count = [&](const char* sql) { return store.one(sql, {}, &Row::count).value(); };
+  store::Store store(state);
+  const auto count = [&](const char* sql) {
+    return store.one(sql, {}, &store::Row::count).value();
+  };
   const auto age = [&](const fs::path& directory, std::chrono::days days) {
     fs::create_directories(directory);
     fs::last_write_time(directory, fs::file_time_type::clock::now() - days);
   };
   // Interrupted at a terminal a month ago, and still to be resumed.
-  const Id paused = tasks::start(store, {.owner = {Owner::Kind::Terminal}, .testbed = "local"});
-  jobs::add(store, paused, "", {});
-  const jobs::QueueEntry ticket = jobs::unfinished(store).at(0);
-  jobs::mark_running(store, ticket.id, system_clock().now());
-  tasks::pause(store, paused);
+  const Id paused =
+      store::tasks::start(store, {.owner = {Owner::Kind::Terminal}, .testbed = "local"});
+  store::jobs::add(store, paused, "", {});
+  const store::jobs::QueueEntry ticket = store::jobs::unfinished(store).at(0);
+  store::jobs::mark_running(store, ticket.id, system_clock().now());
+  store::tasks::pause(store, paused);
   store.write("UPDATE jobs SET state = 'done' WHERE id = ?", {ticket.id});
   store.write("DELETE FROM inbox WHERE kind = 'task_ready'");
   store.write("UPDATE jobs SET started_at = started_at - 30 * 86400 WHERE task != 2");
@@ -299,7 +303,7 @@ TEST_F(Upkeep, PruningTakesWhatIsOldAndSparesHistoryCasesAndUnfinishedTasks) {
   Running daemon = box.start({"serve"});
   EXPECT_TRUE(eventually([&] { return count("SELECT count(DISTINCT task) FROM jobs") == 2; }));
   daemon.stop(SIGTERM);
-  EXPECT_THAT(store.all("SELECT DISTINCT task FROM jobs ORDER BY task", {}, &Row::integer),
+  EXPECT_THAT(store.all("SELECT DISTINCT task FROM jobs ORDER BY task", {}, &store::Row::integer),
               ElementsAre(2, paused));
   EXPECT_EQ(count("SELECT count(answer) FROM tasks WHERE owner_kind = 'nightly'"), 1);
   std::set<std::string> left;

@@ -79,7 +79,7 @@ class Versions : public ::testing::Test {
   }
   std::string refusal(const std::vector<std::string>& arguments) const {
     configure();
-    const CommandResult result = box.run(arguments);
+    const process::CommandResult result = box.run(arguments);
     EXPECT_EQ(result.status, 2) << result.out << result.err;
     return result.err;
   }
@@ -206,8 +206,8 @@ TEST_F(Versions, TheBuildsThatWereTriedAreKeptInTheOrderOfTheirHistory) {
   publish("1.2");
   bisect("1.2");
 
-  Store store(box.scratch / ".perfsheriff");
-  const auto result = std::get<Bisection>(tasks::get(store, 1).answer.value());
+  store::Store store(box.scratch / ".perfsheriff");
+  const auto result = std::get<Bisection>(store::tasks::get(store, 1).answer.value());
   EXPECT_EQ(result.probed.key.name, "sort");
   std::vector<std::string> tried;
   tried.reserve(result.probes.size());
@@ -327,7 +327,7 @@ TEST_F(Versions, WhatIsOnlyPublishedIsNotFixedByACommitThatNeverHadIt) {
   EXPECT_THAT(issue(1), testing::AllOf(HasSubstr("only in the published builds"),
                                        HasSubstr("| `blas` | `1` | `2` |")));
   commit();
-  const CommandResult verified = box.run({"comment", "1", "/perf verify main"});
+  const process::CommandResult verified = box.run({"comment", "1", "/perf verify main"});
   EXPECT_THAT(verified.out + verified.err, HasSubstr("never compared"));
   EXPECT_THAT(box.ok({"comment", "1", "/perf bisect 1.0..1.1"}), HasSubstr("blas: 1 to 2"));
   EXPECT_EQ(count_cases("open"), 1U);

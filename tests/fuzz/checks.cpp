@@ -72,14 +72,14 @@ void require_sound(const Results& results) {
 }
 
 bool results(std::string_view input) {
-  require_sound(read_partial_results(std::string(input)));
-  return accepts([&] { require_sound(read_results(std::string(input), "input")); });
+  require_sound(formats::read_partial_results(std::string(input)));
+  return accepts([&] { require_sound(formats::read_results(std::string(input), "input")); });
 }
 
 bool dates(std::string_view input) {
   const std::vector<std::string_view> lines = split(trim(input), '\n');
   const std::vector<std::string> cells(lines.begin(), lines.end());
-  const std::vector<std::vector<double>> readings = read_dates(cells);
+  const std::vector<std::vector<double>> readings = formats::read_dates(cells);
   for (const std::vector<double>& times : readings) {
     require(times.size() == cells.size(), "each date has a time");
     require(std::ranges::all_of(times, [](double time) { return std::isfinite(time); }),
@@ -90,7 +90,7 @@ bool dates(std::string_view input) {
 
 bool trace(std::string_view input) {
   return accepts([&] {
-    for (const ProfileEntry& entry : read_trace(std::string(input), "input")) {
+    for (const ProfileEntry& entry : formats::read_trace(std::string(input), "input")) {
       require(!entry.name.empty() && (entry.calls > 0 || entry.activity == Activity::GpuIdle),
               "an entry has a name, and was called");
       require(entry.self_seconds >= 0 && std::isfinite(entry.self_seconds),
@@ -100,17 +100,17 @@ bool trace(std::string_view input) {
 }
 
 bool samples(std::string_view input) {
-  const PythonStacks python =
-      read_py_spy(input, 1, [](std::string_view file) { return std::string(file); });
+  const formats::PythonStacks python =
+      formats::read_py_spy(input, 1, [](std::string_view file) { return std::string(file); });
   std::size_t read = 0;
-  for (const auto& entries : {read_perf_report(input).entries, python.entries}) {
+  for (const auto& entries : {formats::read_perf_report(input).entries, python.entries}) {
     for (const ProfileEntry& entry : entries) {
       require(entry.self_seconds >= 0 && std::isfinite(entry.self_seconds),
               "a self time is a time");
       ++read;
     }
   }
-  for (const auto& tree : {read_perf_script(input).calls.tree(3), python.calls.tree(3)}) {
+  for (const auto& tree : {formats::read_perf_script(input).calls.tree(3), python.calls.tree(3)}) {
     int depth = -1;
     for (const CallNode& node : tree) {
       require(node.depth <= depth + 1, "a pruned tree keeps each node's caller");
@@ -159,14 +159,16 @@ bool quantities(std::string_view input) {
 }
 
 bool commands(std::string_view input) {
-  const std::vector<std::string> lines = command_lines(input);
-  require(lines.size() <= kMaxCommandsPerComment + 1, "a comment has few commands");
-  require(command_lines("> " + replace_all(input, "\n", "\n> ")).empty(), "a quote has none");
+  const std::vector<std::string> lines = commands::command_lines(input);
+  require(lines.size() <= commands::kMaxCommandsPerComment + 1, "a comment has few commands");
+  require(commands::command_lines("> " + replace_all(input, "\n", "\n> ")).empty(),
+          "a quote has none");
   return !lines.empty() && accepts([&] {
     for (const std::string& line : lines) {
-      project_option(line);
-      const ParsedCommand instruction = parse_command(line);
-      if (instruction.verb != Verb::Bisect && instruction.verb != Verb::Compare) continue;
+      commands::project_option(line);
+      const commands::ParsedCommand instruction = commands::parse_command(line);
+      if (instruction.verb != commands::Verb::Bisect && instruction.verb != commands::Verb::Compare)
+        continue;
       for (const std::string& ref : instruction.arguments) {
         require(!ref.empty() && !ref.starts_with('-'), "a ref cannot pass for an option");
       }
@@ -199,10 +201,11 @@ bool commit_message(std::string_view input) {
 
 // The input is the text of an issue that another instance has filed.
 bool issue_text(std::string_view input) {
-  const std::optional<OriginalIssue> original = read_original_issue(input, {.patch = "5d41402a"});
+  const std::optional<OriginalIssue> original =
+      tracker::read_original_issue(input, {.patch = "5d41402a"});
   if (!original) return false;
-  require(original->same_diff && is_full_sha(original->commit), "it blames the same change");
-  require(original->fixed_by.empty() || is_full_sha(original->fixed_by), "a fix is a commit");
+  require(original->same_diff && git::is_full_sha(original->commit), "it blames the same change");
+  require(original->fixed_by.empty() || git::is_full_sha(original->fixed_by), "a fix is a commit");
   return true;
 }
 
@@ -239,10 +242,10 @@ bool webhook(std::string_view input) {
 // The input is tried as a comment, and as the text that a record carries.
 bool check_record(std::string_view input) {
   const PullCheck check{.head = std::string(40, 'a'), .details = std::string(input)};
-  const std::string record = format_check_record("widgets", check);
+  const std::string record = tracker::format_check_record("widgets", check);
   require(record.find("-->") + 3 == record.size(), "a record is one hidden comment");
-  require(parse_check_record("widgets", record).has_value(), "a record can be read back");
-  return parse_check_record("widgets", input).has_value();
+  require(tracker::parse_check_record("widgets", record).has_value(), "a record can be read back");
+  return tracker::parse_check_record("widgets", input).has_value();
 }
 
 // Any text may also end up in an annotation.
@@ -255,26 +258,28 @@ bool event(std::string_view input) {
 }
 
 bool url(std::string_view input) {
-  require(percent_decode(percent_encode(input)) == input, "encoding reads back");
-  const std::optional<Url> read = parse_url(input);
+  require(net::percent_decode(net::percent_encode(input)) == input, "encoding reads back");
+  const std::optional<net::Url> read = net::parse_url(input);
   if (!read) return false;
   require(read->port > 0 && read->port < 65536 && !read->host.empty(), "a URL has an address");
   require((read->host + read->target).find_first_of("\r\n") == std::string::npos,
           "a URL cannot add a header");
-  const std::optional<Url> again = parse_url(read->origin());
+  const std::optional<net::Url> again = net::parse_url(read->origin());
   require(again && again->origin() == read->origin(), "an origin reads back");
   return true;
 }
 
 bool package_index(std::string_view input) {
   return accepts([&] {
-    const auto versions = read_index_page(input, "demo", Interpreter{11, "x86_64"}, "input");
-    for (const IndexedVersion& one : versions) {
-      require(PythonVersion::parse(one.version.text()) == one.version, "a version reads back");
+    const auto versions =
+        sources::read_index_page(input, "demo", sources::Interpreter{11, "x86_64"}, "input");
+    for (const sources::IndexedVersion& one : versions) {
+      require(sources::PythonVersion::parse(one.version.text()) == one.version,
+              "a version reads back");
     }
-    const PackageSets sets({{"demo", versions}, {"other", versions}}, "");
-    for (CatalogEntry& listing : sets.entries()) {
-      require(is_version_name(listing.revision.version), "a version is a plain word");
+    const sources::PackageSets sets({{"demo", versions}, {"other", versions}}, "");
+    for (sources::CatalogEntry& listing : sets.entries()) {
+      require(sources::is_version_name(listing.revision.version), "a version is a plain word");
       const bool whole =
           sets.complete(listing, [](const auto&, const auto&) { return std::nullopt; });
       require(whole == listing.problem.empty(), "a version that is passed over has a reason");
@@ -283,24 +288,26 @@ bool package_index(std::string_view input) {
 }
 
 bool wheel_metadata(std::string_view input) {
-  const auto requirements = read_requirements(input).value_or(std::vector<Requirement>());
-  for (const Requirement& one : requirements) {
-    require(!one.package.empty() && normal_package_name(one.package) == one.package,
+  const auto requirements =
+      sources::read_requirements(input).value_or(std::vector<sources::Requirement>());
+  for (const sources::Requirement& one : requirements) {
+    require(!one.package.empty() && sources::normal_package_name(one.package) == one.package,
             "a requirement names a package");
-    satisfies({.release = {2, 8}, .dev = 1, .local = "cpu"}, one.specifiers);
+    sources::satisfies({.release = {2, 8}, .dev = 1, .local = "cpu"}, one.specifiers);
   }
   return !requirements.empty();
 }
 
 // As the output of each of Slurm's programs.
 bool slurm_output(std::string_view input) {
-  slurm::parse_rejection(input);
-  slurm::parse_default_qos(input);
-  slurm::has_node_up("", input);
-  require(slurm::parse_time_limit("", input).value_or(0s) >= 0s, "a time limit is not negative");
-  const Duration next = slurm::next_time_limit(10h, input).value();
+  executors::slurm::parse_rejection(input);
+  executors::slurm::parse_default_qos(input);
+  executors::slurm::has_node_up("", input);
+  require(executors::slurm::parse_time_limit("", input).value_or(0s) >= 0s,
+          "a time limit is not negative");
+  const Duration next = executors::slurm::next_time_limit(10h, input).value();
   require(next >= 5h && next < 10h, "the next limit is shorter, by half at most");
-  const auto entries = slurm::read_queue(input);
+  const auto entries = executors::slurm::read_queue(input);
   for (const auto& [name, entry] : entries) {
     entry.condition();
     require(entry.text().find_first_of("\r\n") == std::string::npos, "a state is one line");
@@ -310,21 +317,23 @@ bool slurm_output(std::string_view input) {
 
 // One on each line. Each line is also tried as specifiers.
 bool versions(std::string_view input) {
-  std::vector<PythonVersion> read;
+  std::vector<sources::PythonVersion> read;
   for (const std::string_view line : split(input, '\n')) {
-    satisfies({.release = {3, 11}}, line);
-    const std::optional<PythonVersion> one = PythonVersion::parse(line);
+    sources::satisfies({.release = {3, 11}}, line);
+    const std::optional<sources::PythonVersion> one = sources::PythonVersion::parse(line);
     if (!one || read.size() == 8) continue;
-    require(PythonVersion::parse(one->text()) == one, "a version reads back");
-    const PythonVersion release{.release = one->release};
-    require(satisfies(release, "==" + release.text()) && !satisfies(release, "<" + release.text()),
+    require(sources::PythonVersion::parse(one->text()) == one, "a version reads back");
+    const sources::PythonVersion release{.release = one->release};
+    require(sources::satisfies(release, "==" + release.text()) &&
+                !sources::satisfies(release, "<" + release.text()),
             "a release is itself");
     read.push_back(*one);
   }
-  for (const PythonVersion& a : read) {
-    for (const PythonVersion& b : read) {
+  for (const sources::PythonVersion& a : read) {
+    for (const sources::PythonVersion& b : read) {
       require((a < b) == (b > a), "the order is the same from both sides");
-      for (const PythonVersion& c : read) require(a > b || b > c || a <= c, "it is transitive");
+      for (const sources::PythonVersion& c : read)
+        require(a > b || b > c || a <= c, "it is transitive");
     }
   }
   return !read.empty();
@@ -355,11 +364,12 @@ bool prose(std::string_view input) {
   const auto tags = [](std::string_view text) {
     return tags_in(web::markdown_to_html(text).markup);
   };
-  require(tags("x " + markdown::text(input)) == Tags{"p"}, "text stays text");
-  require(tags(markdown::code(input)) == Tags{"p", "code"}, "a code span stays one");
-  require(tags(markdown::fenced("", input)) == Tags{"pre"}, "a code block stays one");
-  require(std::ranges::count(
-              tags(markdown::heading({"a"}) + markdown::row({markdown::text(input)})), "td") == 1,
+  require(tags("x " + report::markdown::text(input)) == Tags{"p"}, "text stays text");
+  require(tags(report::markdown::code(input)) == Tags{"p", "code"}, "a code span stays one");
+  require(tags(report::markdown::fenced("", input)) == Tags{"pre"}, "a code block stays one");
+  require(std::ranges::count(tags(report::markdown::heading({"a"}) +
+                                  report::markdown::row({report::markdown::text(input)})),
+                             "td") == 1,
           "a cell stays one");
   return !tags(input).empty();
 }
@@ -409,7 +419,7 @@ bool archives(std::string_view input) {
 bool pin_file(std::string_view input) {
   const auto reads = [&](const std::string& pattern) {
     return accepts([&] {
-      const std::string name = parse_pin_file(std::string(input), pattern, "input").name;
+      const std::string name = git::parse_pin_file(std::string(input), pattern, "input").name;
       require(!name.empty() && !name.starts_with('-') && name.find_first_of(" \n~^:") == name.npos,
               "a pin is one name, which git cannot take for an option or an expression");
     });
@@ -419,11 +429,11 @@ bool pin_file(std::string_view input) {
 }
 
 bool source_names(std::string_view input) {
-  SourceNames names;
+  formats::SourceNames names;
   std::istringstream file{std::string(input)};
-  add_names_from_debug_info(file, names);
-  add_names_from_ninja_log(input, names);
-  add_names_from_depfile(input, names);
+  formats::add_names_from_debug_info(file, names);
+  formats::add_names_from_ninja_log(input, names);
+  formats::add_names_from_depfile(input, names);
   for (const std::string& name : names) {
     require(!name.empty() && name.find_first_of("/\n") == name.npos, "a name has no directory");
   }

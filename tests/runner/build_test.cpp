@@ -12,7 +12,7 @@ using ::testing::SizeIs;
 using ::testing::UnorderedElementsAre;
 
 std::string listing_of(const fs::path& directory) {
-  return capture({.arguments = {"find", directory, "-printf", "%p %s %T@\n"}}).out;
+  return process::capture({.arguments = {"find", directory, "-printf", "%p %s %T@\n"}}).out;
 }
 
 // Runs a job of that build alone.
@@ -189,7 +189,8 @@ TEST(Cache, AHalfMadeBuildIsNeverUsed) {
   const BuildOutcome again = rig.run().builds.at(0);
   EXPECT_EQ(again.started, 1);
   EXPECT_EQ(again.reason, "");
-  EXPECT_THAT(list_entry_names(rig.job.workspace / "builds"), ElementsAre(".lock", SizeIs(20)));
+  EXPECT_THAT(process::list_entry_names(rig.job.workspace / "builds"),
+              ElementsAre(".lock", SizeIs(20)));
 }
 
 TEST(Cache, TwoRunnersMakeOneBuildOnce) {
@@ -219,7 +220,7 @@ TEST(Cache, EvictsTheLeastRecentlyUsedThatNobodyNeeds) {
   rig.job.cache_size = 1;
   rig.job.builds = {builds[2], builds[3]};
   EXPECT_THAT(rig.run().kept_builds, UnorderedElementsAre(key(0), key(2), key(3)));
-  capture({.arguments = {"chmod", "-R", "u+w", rig.job.workspace}});
+  process::capture({.arguments = {"chmod", "-R", "u+w", rig.job.workspace}});
 }
 
 TEST(Cache, AJobWithNoWorkspaceKeepsNothingHoweverItEnds) {
@@ -239,7 +240,7 @@ TEST(Cache, AJobWithNoWorkspaceKeepsNothingHoweverItEnds) {
 }
 
 TEST(Cache, CcacheHitsAcrossCheckouts) {
-  SKIP_UNLESS(find_program("ccache"), "ccache");
+  SKIP_UNLESS(process::find_program("ccache"), "ccache");
   Rig rig;
   const std::string build = "ccache c++ -g -I$PWD -c $PWD/a.cpp; ccache --print-stats > $RIG/stats";
   rig.build(build, {

@@ -148,14 +148,14 @@ TEST_F(MachineCode, RemarksOnADamagedFileAndOnAMissingTool) {
   // The builds are in the cache by now, so the runner needs no compiler.
   fs::create_directory(rig.scratch / "bin");
   for (const char* tool : {"bash", "git"}) {
-    fs::create_symlink(find_program(tool).value(), rig.scratch / "bin" / tool);
+    fs::create_symlink(process::find_program(tool).value(), rig.scratch / "bin" / tool);
   }
   rig.environment["PATH"] = rig.scratch / "bin";
   EXPECT_THAT(rig.run().code.value().remarks, ElementsAre(HasSubstr("objdump is not installed")));
 }
 
 TEST_F(MachineCode, TakesTheHotFunctionsAndTheirBinariesFromTheProfile) {
-  if (!find_program("perf")) GTEST_SKIP() << "perf is not installed";
+  if (!process::find_program("perf")) GTEST_SKIP() << "perf is not installed";
   profile = "perf";
   const std::string text = R"cpp(
     int cold(int x) { return x + 1; }
@@ -185,7 +185,7 @@ TEST_F(MachineCode, TakesTheHotFunctionsAndTheirBinariesFromTheProfile) {
 }
 
 TEST_F(MachineCode, ReadsRust) {
-  if (!find_program("rustc")) GTEST_SKIP() << "rustc is not installed";
+  if (!process::find_program("rustc")) GTEST_SKIP() << "rustc is not installed";
   rig.environment.erase("HOME");  // rustup finds its toolchain there.
   source = "app.rs";
   const std::string text =
@@ -197,7 +197,8 @@ TEST_F(MachineCode, ReadsRust) {
 }
 
 TEST_F(MachineCode, NamesOnlyTheKernelsThatChanged) {
-  if (!find_program("nvcc") || !find_program("cuobjdump") || !find_program("nvdisasm")) {
+  if (!process::find_program("nvcc") || !process::find_program("cuobjdump") ||
+      !process::find_program("nvdisasm")) {
     GTEST_SKIP() << "nvcc, cuobjdump or nvdisasm is not installed";
   }
   source = "a.cu";

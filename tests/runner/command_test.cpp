@@ -94,7 +94,7 @@ done)";
 }
 
 TEST(CommandEnvironment, UnderPerfACommandHasNoMoreCapabilitiesThanElse) {
-  SKIP_UNLESS(find_program("perf") && getuid() == 0, "root and perf");
+  SKIP_UNLESS(process::find_program("perf") && getuid() == 0, "root and perf");
   Rig rig;
   rig.build("");
   rig.workload("grep CapPrm /proc/self/status > $RIG/seen; head -c 50M /dev/zero | cksum").profile =

@@ -222,16 +222,16 @@ TEST_F(Server, AShieldMovesNeighboursAwayUnderCgroupV1AndIsUndoneAfterACrash) {
   const fs::path ours = parent / fmt::format("perfsheriff-test-{}", ::getpid());
   fs::create_directory(ours);
   for (const char* file : {"cpuset.cpus", "cpuset.mems"}) {
-    ASSERT_TRUE(write_kernel_file(ours / file, *read_kernel_file(parent / file)));
+    ASSERT_TRUE(process::write_kernel_file(ours / file, *process::read_kernel_file(parent / file)));
   }
-  const auto inside = [&](Command command) {
+  const auto inside = [&](process::Command command) {
     command.arguments.insert(command.arguments.begin(),
                              {"sh", "-c", R"(echo $$ > "$0" && exec "$@")", ours / "cgroup.procs"});
     return command;
   };
   const auto may_use = [&](const std::string& pid) {
     return parse_cpu_list(
-        find_proc_field(*Host().read("proc/" + pid + "/status"), "Cpus_allowed_list"));
+        process::find_proc_field(*Host().read("proc/" + pid + "/status"), "Cpus_allowed_list"));
   };
   for (const int signal : {0, SIGKILL}) {
     Rig rig;
@@ -267,10 +267,10 @@ TEST_F(Server, ReadsTheCountersOfTheRunsCores) {
 }
 
 TEST(Interference, OnlyOthersDisturbARunThatIsLongEnoughToJudge) {
-  const auto cause = [](Duration elapsed, Duration cpu, SchedulerStats first, Duration waited,
-                        const CoreCounters& cores) {
-    const SupervisedResult ending{.report = {.elapsed = elapsed, .cpu = cpu, .first_thread = first},
-                                  .waited = waited};
+  const auto cause = [](Duration elapsed, Duration cpu, process::SchedulerStats first,
+                        Duration waited, const CoreCounters& cores) {
+    const process::SupervisedResult ending{
+        .report = {.elapsed = elapsed, .cpu = cpu, .first_thread = first}, .waited = waited};
     return detect_cpu_interference({}, cores, ending, 1).value_or(Disturbance{"none"}).cause;
   };
   EXPECT_EQ(cause(30ms, 24ms, {24ms, 6ms}, 0s, {}),

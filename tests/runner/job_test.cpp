@@ -44,7 +44,7 @@ TEST(Job, BuildsFirstAndThenRunsShuffledRoundsOnOneCore) {
   const std::string cpus = rig.text("cpus");
   const auto lines = split(cpus, '\n');
   EXPECT_THAT(lines, testing::Each(lines.at(0)));
-  EXPECT_THAT(parse_cpu_list(find_proc_field(cpus, "Cpus_allowed_list")), SizeIs(1));
+  EXPECT_THAT(parse_cpu_list(process::find_proc_field(cpus, "Cpus_allowed_list")), SizeIs(1));
   EXPECT_TRUE(result.fingerprint.contains("kernel") && result.fingerprint.contains("cpu"));
 }
 
@@ -174,7 +174,7 @@ TEST(Job, ARestartEndsWhatARunnerLeftWhenAllOfItWasKilled) {
   std::vector<int> line{std::stoi(rig.text("launcher"))};
   while (line.back() != std::stoi(read_file(directory.pid()))) {
     const std::string status = read_file(fmt::format("/proc/{}/status", line.back()));
-    line.push_back(std::stoi(find_proc_field(status, "PPid")));
+    line.push_back(std::stoi(process::find_proc_field(status, "PPid")));
   }
   for (const int signal : {SIGSTOP, SIGKILL}) {
     for (const int pid : line) ::kill(pid, signal);
@@ -191,7 +191,8 @@ TEST(Job, ASecondRunnerLeaves) {
   const JobDirectory directory = rig.submit();
   Running first = rig.start(directory);
   ASSERT_TRUE(rig.appears("starts"));
-  EXPECT_THAT(capture(rig.command(directory)).err, HasSubstr("another runner has the job"));
+  EXPECT_THAT(process::capture(rig.command(directory)).err,
+              HasSubstr("another runner has the job"));
   rig.scratch.write("go", "");
   EXPECT_EQ(first.wait(), 0);
   EXPECT_EQ(rig.text("starts"), "once");
@@ -307,9 +308,9 @@ TEST(Job, CanariesAreTakenBeforeAndAfterIfBothJobAndTestbedWantThem) {
   for (const bool wanted : {true, false}) {
     rig.job.machine.canaries = wanted;
     const JobDirectory directory = rig.submit();
-    Command command = rig.command(directory);
+    process::Command command = rig.command(directory);
     command.arguments[0] = runner;
-    capture(command);
+    process::capture(command);
     const auto canaries = rig.finish(directory).canaries;
     ASSERT_THAT(canaries, SizeIs(wanted ? 1 : 0));
     if (wanted) {
@@ -320,8 +321,8 @@ TEST(Job, CanariesAreTakenBeforeAndAfterIfBothJobAndTestbedWantThem) {
 
 TEST(Job, AnUnreadableJobIsBadInput) {
   Rig rig;
-  const CommandResult done =
-      capture(rig.command({rig.scratch.write("j/job.json", "{\n,").parent_path()}));
+  const process::CommandResult done =
+      process::capture(rig.command({rig.scratch.write("j/job.json", "{\n,").parent_path()}));
   EXPECT_EQ(done.status, 2);
   EXPECT_THAT(done.err, HasSubstr("job.json:2"));
 }

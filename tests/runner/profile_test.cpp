@@ -28,7 +28,8 @@ std::vector<std::string> stacks_in(const std::vector<CallNode>& tree) {
 }
 
 TEST(Profiler, PerfGivesCallersBinariesAndSourcesWithoutFramePointers) {
-  SKIP_UNLESS(find_program("perf") && find_program("addr2line"), "perf and binutils");
+  SKIP_UNLESS(process::find_program("perf") && process::find_program("addr2line"),
+              "perf and binutils");
   Rig rig;
   rig.build(
       "mkdir out; cc -O1 -g -no-pie -fomit-frame-pointer main.c lib/spin.c -o out/bench",
@@ -70,7 +71,7 @@ class PythonProfile : public testing::Test {
 };
 
 TEST_F(PythonProfile, PySpyNamesFunctionsOfAPythonThatStartsLate) {
-  SKIP_UNLESS(find_program("perf") && find_program("py-spy"), "perf and py-spy");
+  SKIP_UNLESS(process::find_program("perf") && process::find_program("py-spy"), "perf and py-spy");
   const perfsheriff::Run run = second_run();
   EXPECT_EQ(run.results.measurements.at(0).name, "work");
   EXPECT_EQ(entry_named(run.profile, "app/work.py: spin").source, "app/work.py");
@@ -85,7 +86,7 @@ void put_on_path(Rig& rig, const std::string& name, const std::string& script) {
 }
 
 TEST_F(PythonProfile, ABrokenPySpyCostsOnlyARemark) {
-  SKIP_UNLESS(find_program("perf"), "perf");
+  SKIP_UNLESS(process::find_program("perf"), "perf");
   put_on_path(rig, "py-spy", "exit 1");
   const perfsheriff::Run run = second_run();
   EXPECT_EQ(run.results.measurements.at(0).name, "work");
@@ -94,11 +95,11 @@ TEST_F(PythonProfile, ABrokenPySpyCostsOnlyARemark) {
 }
 
 TEST(Profiler, APerfThatRefusesCallStacksStillGivesSelfTimes) {
-  SKIP_UNLESS(find_program("perf"), "perf");
+  SKIP_UNLESS(process::find_program("perf"), "perf");
   Rig rig;
   put_on_path(rig, "perf",
               R"([[ $* != *--call-graph=dwarf* ]] || exit 255; exec )" +
-                  find_program("perf").value().string() + R"( "$@")");
+                  process::find_program("perf").value().string() + R"( "$@")");
   rig.build("cc -O1 main.c -o bench", {.files = {{"main.c", R"(#include <time.h>
       int main(void) { while (clock() < CLOCKS_PER_SEC / 20) for (volatile int i = 0; i < 99999; ++i); })"}}});
   rig.workload("./bench").profile = "perf";

@@ -38,12 +38,13 @@ JobDirectory Rig::submit() {
   return {scratch.write(name, encode(job)).parent_path()};
 }
 
-Command Rig::command(const JobDirectory& directory) const {
-  Command command{.arguments = {program_directory() / "perfsheriff-runner", "run", directory.root},
-                  .environment = {{"CUDA_VISIBLE_DEVICES", std::nullopt},
-                                  {"CCACHE_DIR", std::nullopt},
-                                  {"CCACHE_DISABLE", std::nullopt}},
-                  .timeout = 5min};
+process::Command Rig::command(const JobDirectory& directory) const {
+  process::Command command{
+      .arguments = {program_directory() / "perfsheriff-runner", "run", directory.root},
+      .environment = {{"CUDA_VISIBLE_DEVICES", std::nullopt},
+                      {"CCACHE_DIR", std::nullopt},
+                      {"CCACHE_DISABLE", std::nullopt}},
+      .timeout = 5min};
   for (const auto& [name, value] : environment) command.environment[name] = value;
   return command;
 }
@@ -53,7 +54,7 @@ Running Rig::start(const JobDirectory& directory) const {
 }
 
 JobResult Rig::finish(const JobDirectory& directory) const {
-  const CommandResult done = capture(command(directory));
+  const process::CommandResult done = process::capture(command(directory));
   EXPECT_EQ(done.status, 0) << done.err;
   return decode<JobResult>(read_file(directory.result()));
 }
@@ -67,7 +68,7 @@ JobResult Rig::run() {
 std::string Rig::fault() { return finish(submit()).fault.message; }
 
 std::string Rig::text(std::string_view name) const {
-  return read_kernel_file(scratch / name).value_or("");
+  return process::read_kernel_file(scratch / name).value_or("");
 }
 
 bool Rig::appears(std::string_view name) const {
@@ -79,8 +80,8 @@ std::string print(const std::map<std::string, double>& seconds) {
 }
 
 bool is_alive(const std::string& pid) {
-  const std::string state =
-      find_proc_field(read_kernel_file("/proc/" + pid + "/status").value_or(""), "State");
+  const std::string state = process::find_proc_field(
+      process::read_kernel_file("/proc/" + pid + "/status").value_or(""), "State");
   return !pid.empty() && !state.empty() && !state.starts_with('Z');
 }
 

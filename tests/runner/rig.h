@@ -24,7 +24,7 @@ class Rig {
 
   // Writes the job to a new directory.
   JobDirectory submit();
-  Command command(const JobDirectory& directory) const;
+  process::Command command(const JobDirectory& directory) const;
   Running start(const JobDirectory& directory) const;
   JobResult finish(const JobDirectory& directory) const;
   // Submits and finishes it, and expects no fault.

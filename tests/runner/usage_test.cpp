@@ -37,7 +37,7 @@ TEST(RunUsage, EnergyIsTheRiseOfTheGpusCounterAndAGpuWithoutOneIsAnError) {
 }
 
 TEST(RunUsage, InstructionsAreCountedOrRefusedAndAreNeverNeededToExplain) {
-  const bool can_count = EventCounter(instructions_event()).obstacle().empty();
+  const bool can_count = process::EventCounter(process::instructions_event()).obstacle().empty();
   Rig rig;
   rig.build("");
   rig.workload(kBusyChild);
@@ -54,15 +54,17 @@ TEST(RunUsage, InstructionsAreCountedOrRefusedAndAreNeverNeededToExplain) {
 
 // Virtual machines have no hardware events, but the kernel's own clock is counted in the same way.
 TEST(RunUsage, AnEventIsCountedInTheProgramsChildrenToo) {
-  const PerfEvent nanoseconds{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK};
-  if (!EventCounter(nanoseconds).obstacle().empty()) GTEST_SKIP() << "perf_event_open is forbidden";
+  const process::PerfEvent nanoseconds{PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK};
+  if (!process::EventCounter(nanoseconds).obstacle().empty())
+    GTEST_SKIP() << "perf_event_open is forbidden";
   const Scratch scratch;
-  const LaunchReport report = supervise({.arguments = {"/bin/sh", "-c", kBusyChild},
-                                         .directory = scratch.path(),
-                                         .environment = {{"PATH", "/usr/bin:/bin"}},
-                                         .counted_event = nanoseconds},
-                                        {.log = scratch.path() / "log"})
-                                  .report;
+  const process::LaunchReport report =
+      process::supervise({.arguments = {"/bin/sh", "-c", kBusyChild},
+                          .directory = scratch.path(),
+                          .environment = {{"PATH", "/usr/bin:/bin"}},
+                          .counted_event = nanoseconds},
+                         {.log = scratch.path() / "log"})
+          .report;
   EXPECT_GT(Duration(static_cast<double>(report.events.value()) / 1e9), report.cpu / 2);
 }
 

@@ -45,22 +45,22 @@ Reading BigHistory::reading(int number, int night) const {
           .spread = kSpread};
 }
 
-void BigHistory::write_to(Store& store, Time now) const {
-  Transaction transaction(store);
+void BigHistory::write_to(store::Store& store, Time now) const {
+  store::Transaction transaction(store);
   std::vector<Nightly> made;
   for (int night = 1; night <= nights; ++night) {
     const Time then = now - 24h * (nights - night + 1);
-    made.push_back(nightlies::ensure(store, {revision(night), night}, then));
-    nightlies::save_night(store, {.nightly = made.back().id,
-                                  .testbed = testbed,
-                                  .state = Night::State::Measured,
-                                  .updated_at = then});
+    made.push_back(store::nightlies::ensure(store, {revision(night), night}, then));
+    store::nightlies::save_night(store, {.nightly = made.back().id,
+                                         .testbed = testbed,
+                                         .state = store::Night::State::Measured,
+                                         .updated_at = then});
   }
   const auto record = [&](int night) {
     std::vector<Reading> readings;
     readings.reserve(static_cast<std::size_t>(series));
     for (int number = 0; number < series; ++number) readings.push_back(reading(number, night));
-    series::record(store, made.at(static_cast<std::size_t>(night) - 1), readings);
+    store::series::record(store, made.at(static_cast<std::size_t>(night) - 1), readings);
   };
   record(1);
   store.write(kAddPoints, {kWidth, kPrime, kSpread, nights - 1});

@@ -21,7 +21,7 @@ struct BigHistory {
   Reading reading(int number, int night) const;
 
   // Fills an empty store. The last night is the day before `now`.
-  void write_to(Store& store, Time now) const;
+  void write_to(store::Store& store, Time now) const;
 };
 
 }  // namespace perfsheriff

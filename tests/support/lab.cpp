@@ -13,7 +13,7 @@
 namespace perfsheriff {
 namespace {
 
-constexpr LoopScope kDaemon{.keep_polling = true};
+constexpr daemon::LoopScope kDaemon{.keep_polling = true};
 
 Commit commit_of(int number) {
   return {.sha = Lab::sha_of(number), .subject = fmt::format("Commit {}", number)};
@@ -33,19 +33,19 @@ Lab::Lab(const std::filesystem::path& directory)
 
 void Lab::start() {
   workers_.clear();
-  tracker_ = make_tracker(config, clock_);
+  tracker_ = tracker::make_tracker(config, clock_);
   const auto uptime = [this] { return clock_.now() - boot_; };
-  Services services{clock_, *this, tracker_.get(), {}, uptime};
+  daemon::Services services{clock_, *this, tracker_.get(), {}, uptime};
   for (const TestbedConfig& testbed : config.testbeds) {
     services.executors[testbed.name] =
         &testbeds_.try_emplace(testbed.name, *this, testbed.name).first->second;
   }
-  workers_ = make_workers(config, services, kDaemon);
+  workers_ = daemon::make_workers(config, services, kDaemon);
 }
 
 void Lab::restart() {
   start();
-  prepare_store({store_, config, clock_.now()}, kDaemon);
+  daemon::prepare_store({store_, config, clock_.now()}, kDaemon);
 }
 
 int Lab::number_of(const std::string& sha) { return std::stoi(sha.substr(0, 7)); }
@@ -69,7 +69,7 @@ void Lab::work() {
   for (bool busy = true; busy;) {
     busy = false;
     if (scheduler) std::ranges::shuffle(workers_, *scheduler);
-    for (const Worker& worker : workers_) {
+    for (const daemon::Worker& worker : workers_) {
       while (worker() == 0s) {
         busy = true;
         if (scheduler) break;
@@ -91,7 +91,7 @@ void Lab::reset_branch_to(int commit) {
   branch_.erase(std::ranges::find(branch_, commit) + 1, branch_.end());
 }
 
-std::vector<Case> Lab::cases() { return cases::all(store_); }
+std::vector<Case> Lab::cases() { return store::cases::all(store_); }
 
 Poll Lab::answer(const PollQuestion& question) const {
   const auto place = [&](int commit) { return std::ranges::find(branch_, commit); };
@@ -180,7 +180,7 @@ void Lab::submit(const std::string& testbed, const Job& job) {
     if (build_time) result.builds.back().made_in = build_time(commit);
     if (!broken) result.kept_builds.push_back(key_of(build));
   }
-  const bool nightly = tasks::active(store_).front().owner.kind == Owner::Kind::Nightly;
+  const bool nightly = store::tasks::active(store_).front().owner.kind == Owner::Kind::Nightly;
   for (int round = 0; round < job.rounds; ++round) {
     for (std::size_t build = 0; build < job.builds.size(); ++build) {
       if (result.builds[build].status != Status::Ok) continue;

@@ -30,7 +30,7 @@ inline Measurement timed(const std::string& name, double seconds) {
   return {.name = name, .value = seconds};
 }
 
-class Lab : private Source {
+class Lab : private sources::Source {
  public:
   // A benchmark takes a second of machine time, and starting a process takes this many more.
   static constexpr double kStartUp = 2;
@@ -83,14 +83,14 @@ class Lab : private Source {
   static int number_of(const std::string& sha);
   static std::string sha_of(int commit);
   Clock& clock() { return clock_; }
-  Store& store() { return store_; }
+  store::Store& store() { return store_; }
   std::vector<Case> cases();
   // Of the jobs that measure nightlies, and of all others.
   Duration nightly_time() const { return nightly_time_; }
   Duration other_time() const { return other_time_; }
 
  private:
-  struct Testbed final : Executor {
+  struct Testbed final : executors::Executor {
     Testbed(Lab& owner, std::string testbed) : lab(owner), name(std::move(testbed)) {}
 
     void submit(const Job& job) override { lab.submit(name, job); }
@@ -109,12 +109,12 @@ class Lab : private Source {
   Poll answer(const PollQuestion& question) const;
   Run run(const std::string& testbed, const Workload& workload, const Revision& revision);
 
-  Store store_;
+  store::Store store_;
   ManualClock clock_;
   Time boot_ = clock_.now();
-  std::unique_ptr<Tracker> tracker_;
+  std::unique_ptr<tracker::Tracker> tracker_;
   std::map<std::string, Testbed> testbeds_;
-  std::vector<Worker> workers_;
+  std::vector<daemon::Worker> workers_;
   std::vector<int> branch_;
   std::vector<int> parents_{0};                                // By commit.
   std::map<std::string, std::pair<Time, JobResult>> results_;  // With when each is ready.

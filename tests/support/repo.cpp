@@ -14,8 +14,8 @@ std::string run_as(const TestCommit& who, const fs::path& directory,
                    std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"git", "-c", "protocol.file.allow=always", "-c", "gc.auto=0",
                                        "-c", "maintenance.auto=false"});
-  Command command{.arguments = std::move(arguments), .directory = directory};
-  for (const auto& [name, value] : current_environment()) {
+  process::Command command{.arguments = std::move(arguments), .directory = directory};
+  for (const auto& [name, value] : process::current_environment()) {
     if (name.starts_with("GIT_")) command.environment[name] = std::nullopt;
   }
   command.environment["GIT_CONFIG_GLOBAL"] = "/dev/null";
@@ -26,7 +26,7 @@ std::string run_as(const TestCommit& who, const fs::path& directory,
     command.environment[role + "_DATE"] =
         fmt::format("@{} +0000", who.time.value_or(TestRepo::kStart));
   }
-  const CommandResult result = capture(command);
+  const process::CommandResult result = process::capture(command);
   if (result.status != 0) {
     throw give_up("{} failed: {}{}", join(command.arguments, " "), result.out, result.err);
   }

@@ -26,7 +26,7 @@ bool eventually(const std::function<bool()>& condition) {
   return false;
 }
 
-Running::Running(const Command& command, fs::path log)
+Running::Running(const process::Command& command, fs::path log)
     : log_(std::move(log)), process_(command, log_) {}
 
 Running::~Running() {
@@ -67,15 +67,15 @@ void Sandbox::configure(std::string_view yaml) const {
   scratch.write("perfsheriff.yaml", text);
 }
 
-CommandResult Sandbox::run(std::vector<std::string> arguments) const {
-  Command limited = command(std::move(arguments));
+process::CommandResult Sandbox::run(std::vector<std::string> arguments) const {
+  process::Command limited = command(std::move(arguments));
   limited.timeout = 8min;
-  return capture(limited);
+  return process::capture(limited);
 }
 
 std::string Sandbox::ok(std::vector<std::string> arguments) const {
   const std::string typed = join(arguments, " ");
-  const CommandResult done = run(std::move(arguments));
+  const process::CommandResult done = run(std::move(arguments));
   EXPECT_EQ(done.status, 0) << typed << "\n" << done.err;
   append_file(scratch / "transcript.txt", fmt::format("$ {}\n{}{}\n", typed, done.err, done.out));
   return done.out;
@@ -85,19 +85,20 @@ Running Sandbox::start(std::vector<std::string> arguments) {
   return {command(std::move(arguments)), scratch / fmt::format("started-{}.log", ++started_)};
 }
 
-CommandResult Sandbox::paste(const std::string& line, const fs::path& directory) const {
-  Command shell = command({});
+process::CommandResult Sandbox::paste(const std::string& line, const fs::path& directory) const {
+  process::Command shell = command({});
   shell.arguments = {"sh", "-c", line};
   shell.directory = directory;
-  shell.environment["PATH"] = program_directory().string() + ":" + current_environment().at("PATH");
+  shell.environment["PATH"] =
+      program_directory().string() + ":" + process::current_environment().at("PATH");
   shell.timeout = 8min;
-  return capture(shell);
+  return process::capture(shell);
 }
 
-Command Sandbox::command(std::vector<std::string> arguments) const {
+process::Command Sandbox::command(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), program_directory() / "perfsheriff");
-  Command made{.arguments = std::move(arguments), .directory = scratch.path()};
-  for (const auto& [name, value] : current_environment()) {
+  process::Command made{.arguments = std::move(arguments), .directory = scratch.path()};
+  for (const auto& [name, value] : process::current_environment()) {
     if (name.starts_with("GITHUB_") || name.starts_with("PERFSHERIFF_") ||
         name.starts_with("GIT_") || name.starts_with("XDG_") ||
         to_lower(name).ends_with("_proxy")) {

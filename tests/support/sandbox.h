@@ -28,7 +28,7 @@ bool eventually(const std::function<bool()>& condition);
 // A program that runs beside the test. It is stopped at the end.
 class Running {
  public:
-  Running(const Command& command, std::filesystem::path log);
+  Running(const process::Command& command, std::filesystem::path log);
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running();
@@ -43,7 +43,7 @@ class Running {
 
  private:
   std::filesystem::path log_;
-  BackgroundProcess process_;
+  process::BackgroundProcess process_;
 };
 
 class Sandbox {
@@ -58,19 +58,20 @@ class Sandbox {
 
   // Each runs `perfsheriff` in the directory, with a home and locks of its own, no secrets and no
   // proxies, and with `environment`.
-  CommandResult run(std::vector<std::string> arguments) const;
+  process::CommandResult run(std::vector<std::string> arguments) const;
   // Expects status 0, and returns the standard output.
   std::string ok(std::vector<std::string> arguments) const;
   Running start(std::vector<std::string> arguments);
   // Likewise for a line that is typed into a shell in `directory`.
-  CommandResult paste(const std::string& line, const std::filesystem::path& directory) const;
+  process::CommandResult paste(const std::string& line,
+                               const std::filesystem::path& directory) const;
 
   Scratch scratch;
   TestRepo repo;  // In "repo".
   std::map<std::string, std::string> environment;
 
  private:
-  Command command(std::vector<std::string> arguments) const;
+  process::Command command(std::vector<std::string> arguments) const;
 
   int started_ = 0;
 };

@@ -182,18 +182,18 @@ SearchRecord play_task(const SimulatedProject& project, const SimulatedBuilds& b
   }
 
   SearchRecord record;
-  std::vector<FinishedJob> jobs;
+  std::vector<tasks::FinishedJob> jobs;
   std::vector<Lookup> lookups;
-  Memo memo;
+  tasks::Memo memo;
   while (true) {
-    TaskContext context(task, config, jobs, lookups, &memo);
+    tasks::TaskContext context(task, config, jobs, lookups, &memo);
     try {
-      record.result = advance_task(context, request);
+      record.result = tasks::advance_task(context, request);
       record.spent = record.result.effort.time;
       return record;
-    } catch (const Waiting&) {  // NOLINT(bugprone-empty-catch): its needs are met below.
+    } catch (const tasks::Waiting&) {  // NOLINT(bugprone-empty-catch): its needs are met below.
     }
-    const TaskContext::Needs& needs = context.needs();
+    const tasks::TaskContext::Needs& needs = context.needs();
     if (needs.found.size() > record.runs_at_announcing.size()) {
       record.runs_at_announcing.resize(needs.found.size(), context.effort().runs);
     }

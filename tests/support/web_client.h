@@ -23,7 +23,7 @@ class WebClient {
 
   github::HttpResponse send(const std::string& method, const std::string& target,
                             const std::string& body = {}, const Headers& headers = {}) const {
-    return github::exchange({method, parse_url(origin_ + target).value(), headers, body});
+    return github::exchange({method, net::parse_url(origin_ + target).value(), headers, body});
   }
   github::HttpResponse get(const std::string& target, const Headers& headers = {}) const {
     return send("GET", target, {}, headers);

@@ -140,8 +140,8 @@ int WheelIndex::downloads() const {
 }
 
 bool can_make_venv() {
-  return find_program("python3") &&
-         capture({.arguments = {"python3", "-c", "import ensurepip, venv"}}).status == 0;
+  return process::find_program("python3") &&
+         process::capture({.arguments = {"python3", "-c", "import ensurepip, venv"}}).status == 0;
 }
 
 }  // namespace perfsheriff

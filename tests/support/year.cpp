@@ -106,8 +106,9 @@ class Host {
 };
 
 void accept_open_cases(Lab& lab) {
-  for (Case& c : cases::in_states(lab.store(), {CaseState::Open})) {
-    accept_case({lab.store(), lab.config, lab.clock().now()}, c, "maintainer", "worth its cost");
+  for (Case& c : store::cases::in_states(lab.store(), {CaseState::Open})) {
+    cases::accept_case({lab.store(), lab.config, lab.clock().now()}, c, "maintainer",
+                       "worth its cost");
   }
 }
 

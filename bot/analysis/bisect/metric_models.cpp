@@ -90,7 +90,7 @@ LevelModel::LevelModel(const Search& search, const Timeline& timeline, std::size
 }
 
 bool LevelModel::passes(double size) const {
-  return perfsheriff::passes(size, samples_.threshold_for(size));
+  return perfsheriff::analysis::passes(size, samples_.threshold_for(size));
 }
 
 EstimatedChange LevelModel::change_from(std::size_t build, Estimate size) const {

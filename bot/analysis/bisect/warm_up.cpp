@@ -76,7 +76,7 @@ double explained_by_time(const RunsByBuild& builds, int from) {
       if (run.age >= from) levels.push_back(run.level);
     }
     if (levels.empty()) continue;
-    const double mean = mean_of(levels);
+    const double mean = analysis::mean_of(levels);
     for (const AgedRun& run : runs) {
       if (run.age >= from) by_time[run.time] = {counts.size(), run.level - mean};
     }
@@ -157,7 +157,7 @@ bool is_real(const AgeEffect& effect, double threshold, std::size_t metrics) {
   }
   const double tail = kFalseAlarmRate / (kAgesTried * static_cast<double>(metrics));
   return effect.statistic > kMinStatistic &&
-         effect.statistic > critical_t(effect.degrees_of_freedom, tail);
+         effect.statistic > analysis::critical_t(effect.degrees_of_freedom, tail);
 }
 
 // Fits a line to each build's runs from age `from` on. The machine's own drift depends on the time
@@ -175,14 +175,14 @@ bool keeps_drifting(const RunsByBuild& builds, int from, double threshold) {
       ages.push_back(run.age);
       levels.push_back(run.level);
     }
-    if (ages.size() < kRunsForARate || variance_of(ages) == 0) continue;
-    const double mean_age = mean_of(ages);
+    if (ages.size() < kRunsForARate || analysis::variance_of(ages) == 0) continue;
+    const double mean_age = analysis::mean_of(ages);
     for (double& age : ages) age -= mean_age;
     const auto count = static_cast<double>(ages.size());
     const double fitted =
         square(rates.emplace_back(dot(ages, levels) / dot(ages, ages))) * dot(ages, ages);
     explained += fitted;
-    unexplained += variance_of(levels) * (count - 1) - fitted;
+    unexplained += analysis::variance_of(levels) * (count - 1) - fitted;
     degrees_of_freedom += count - 2;
   }
   if (rates.size() < kDriftingBuilds) return false;

@@ -19,7 +19,7 @@
 #include "core/base/text.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace torchbench {
 namespace {
 
@@ -74,18 +74,19 @@ Checkouts resolve_checkouts(const BisectFlags& arguments, const BisectInput& inp
 // commit on `main`. This returns the commit on `main`.
 Revision revision_on_main(const Config& config, const std::string& name) {
   constexpr std::string_view kReleasePrefix = "nightly release (";
-  const Mirror mirror = project_mirror(config);
+  const git::Mirror mirror = sources::project_mirror(config);
   std::string commit = mirror.resolve(name);
   const std::string subject = mirror.history().commit(commit).subject;
   if (const std::size_t prefix = subject.find(kReleasePrefix); prefix != std::string::npos) {
     const std::size_t start = prefix + kReleasePrefix.size();
     commit = subject.substr(start, subject.find(')', start) - start);
   }
-  return resolve_revision(config, commit).revision;
+  return sources::resolve_revision(config, commit).revision;
 }
 
 std::string current_branch(const fs::path& checkout) {
-  const CommandResult git = capture({{"git", "rev-parse", "--abbrev-ref", "HEAD"}, checkout});
+  const process::CommandResult git =
+      process::capture({{"git", "rev-parse", "--abbrev-ref", "HEAD"}, checkout});
   return std::string(git.status == 0 ? trim(git.out) : "");
 }
 
@@ -107,11 +108,11 @@ void compare_ends(const Config& config, Task task, const CompareRequest& request
     throw give_up("nothing could be compared: {}",
                   answer.failures.empty() ? "no test ran" : answer.failures.front().reason);
   }
-  const ComparisonReport report{label_of(request.before), label_of(request.after),
-                                std::move(answer.rows)};
-  const std::string table = comparison_markdown(report);
+  const report::ComparisonReport report{label_of(request.before), label_of(request.after),
+                                        std::move(answer.rows)};
+  const std::string table = report::comparison_markdown(report);
   write_file(arguments.output, table);
-  fmt::print("{}", common.json ? comparison_json(report) : table);
+  fmt::print("{}", common.json ? report::comparison_json(report) : table);
 }
 
 ExitStatus bisect(const BisectFlags& arguments, const CommonOptions& common) {
@@ -152,7 +153,7 @@ ExitStatus bisect(const BisectFlags& arguments, const CommonOptions& common) {
     export_variable("TORCHBENCH_BISECTION_COMMIT_FOUND_OR_FAILED",
                     input.end_version.empty() ? input.end : input.end_version);
   }
-  fmt::print("{}", common.json ? result.json : bisection_text(bisection));
+  fmt::print("{}", common.json ? result.json : report::bisection_text(bisection));
   return ExitStatus::Done;
 }
 
@@ -192,4 +193,4 @@ Subcommand torchbench_bisect_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -10,7 +10,7 @@
 #include "core/base/json.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 namespace {
 
 // Treats a null value as missing, because PyYAML writes Python's None for what is unset.
@@ -106,7 +106,8 @@ Json digest_json(const Culprit& culprit, Side side, const BisectInput& config) {
     const std::optional<double> value = side == Side::After ? effect.after : effect.before;
     const Status status = side == Side::After ? effect.status_after : effect.status_before;
     if (config.version == Version::V2 && status == Status::Timeout) return "timeout";
-    const double scale = config.version == Version::V2 ? 1 : torchbench_metric(key).unit.scale;
+    const double scale =
+        config.version == Version::V2 ? 1 : formats::torchbench_metric(key).unit.scale;
     values[key] = value ? Json(*value / scale) : Json(name_of(status));
   }
   if (config.version == Version::V2) return values;
@@ -155,14 +156,15 @@ std::string bisection_issue_body(const BisectInput& config, const Json& pairs) {
   const auto line = [](std::string_view label, const std::string& text) {
     return fmt::format("{}: {}", label, issue_text(text));
   };
-  const std::string result = markdown::shorten(dump_json(pairs, 2), markdown::kBodyLimit / 2);
-  return markdown::paragraphs({"A performance signal in TorchBench's results was bisected.",
-                               line("Control PyTorch commit", config.start),
-                               line("Control PyTorch version", config.start_version),
-                               line("Treatment PyTorch commit", config.end),
-                               line("Treatment PyTorch version", config.end_version),
-                               "Bisection result:", markdown::fenced("json", result),
-                               issue_footer({})}) +
+  const std::string result =
+      report::markdown::shorten(dump_json(pairs, 2), report::markdown::kBodyLimit / 2);
+  return report::markdown::paragraphs(
+             {"A performance signal in TorchBench's results was bisected.",
+              line("Control PyTorch commit", config.start),
+              line("Control PyTorch version", config.start_version),
+              line("Treatment PyTorch commit", config.end),
+              line("Treatment PyTorch version", config.end_version),
+              "Bisection result:", report::markdown::fenced("json", result), issue_footer({})}) +
          "\n";
 }
 
@@ -190,4 +192,4 @@ BisectResult format_bisect_result(const Bisection& bisection, const BisectInput&
   return {dump_json(json, 2) + "\n", pairs.empty() ? "" : bisection_issue_body(config, pairs)};
 }
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

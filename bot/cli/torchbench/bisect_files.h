@@ -10,7 +10,7 @@
 #include "bot/model/comparison.h"
 #include "core/base/names.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 
 enum class Direction { Increase, Decrease, Both };  // How a test's time changes.
 constexpr auto names_of(Direction) { return names("increase", "decrease", "both"); }
@@ -51,4 +51,4 @@ struct BisectResult {
 BisectResult format_bisect_result(const Bisection& bisection, const BisectInput& config,
                                   const std::string& torchbench_branch);
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

@@ -17,7 +17,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace torchbench {
 namespace {
 
@@ -77,7 +77,7 @@ std::string describe(const Scores& scores) {
 std::string section(std::string_view title, const std::vector<std::string>& items) {
   std::string text = items.empty() ? "" : fmt::format("{}:", title);
   for (std::size_t i = 0; i < items.size(); ++i) {
-    if (text.size() > markdown::kBodyLimit / 4) {
+    if (text.size() > report::markdown::kBodyLimit / 4) {
       return text + fmt::format("\n- and {} more, in the regression file", items.size() - i);
     }
     text += "\n- " + items[i];
@@ -110,7 +110,7 @@ std::string issue_body(const ComparedRuns& found, const std::vector<std::string>
                                      : issue_text(change.control.text) + " -> " +
                                            issue_text(change.treatment.text)));
   }
-  return markdown::paragraphs(
+  return report::markdown::paragraphs(
              {"A performance signal or a runtime error was found in TorchBench's results.",
               build_lines("Base", found.control), build_lines("Affected", found.treatment),
               found.scores ? describe(*found.scores) : "", section("Affected Tests", affected),
@@ -279,4 +279,4 @@ Subcommand torchbench_detect_subcommand() {
   };
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/model/job.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 namespace {
 
 struct KnownRepository {
@@ -206,4 +206,4 @@ void configure_project(Config& config, const BisectInput& input, const Checkouts
   if (input.version == Version::V2) config.threshold = v2_threshold(input);
 }
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

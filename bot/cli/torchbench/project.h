@@ -12,7 +12,7 @@
 #include "bot/cli/torchbench/bisect_files.h"
 #include "bot/config/config.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 
 // Returns V3's names for the repositories that it can bisect.
 std::vector<std::string_view> repository_names();
@@ -31,4 +31,4 @@ Checkouts find_checkouts(const std::filesystem::path& directory);
 void configure_project(Config& config, const BisectInput& input, const Checkouts& checkouts,
                        bool install_torchbench, const std::optional<std::string>& custom_build);
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

@@ -11,7 +11,7 @@
 #include "core/base/files.h"
 #include "core/formats/document.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 namespace {
 
 constexpr double kV3NightlyThreshold = 0.10;
@@ -66,7 +66,7 @@ RunDifferences find_differences(const MetricsFile& control, const MetricsFile& t
                                 Branch branch, std::optional<double> threshold) {
   if (control.version != treatment.version || control.name != treatment.name) {
     const auto kind = [](const MetricsFile& file) {
-      return file.version == Version::V2 ? "pytest-benchmark" : quote(file.name);
+      return file.version == Version::V2 ? "pytest-benchmark" : formats::quote(file.name);
     };
     throw bad_input_at({treatment.path},
                        fmt::format("these are results of {}, and those in {} of {}",
@@ -262,7 +262,8 @@ double compute_score(const MetricsFile& run, const std::string& reference_file) 
   for (const auto& [test, norm] : reference.stable_tests) {
     const auto found = run.scored.find(test);
     if (found == run.scored.end() || !(found->second > 0)) {
-      throw bad_input_at({run.path}, fmt::format("the stable test {} has no time", quote(test)),
+      throw bad_input_at({run.path},
+                         fmt::format("the stable test {} has no time", formats::quote(test)),
                          "A score needs every stable test of " + reference_file);
     }
     const double measured = found->second;
@@ -273,4 +274,4 @@ double compute_score(const MetricsFile& run, const std::string& reference_file) 
   return reference.target * std::exp(log_sum / static_cast<double>(reference.stable_tests.size()));
 }
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

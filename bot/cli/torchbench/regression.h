@@ -14,7 +14,7 @@
 #include "core/base/names.h"
 #include "core/base/numbers.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 
 inline constexpr double kDefaultThreshold = 0.07;
 
@@ -75,4 +75,4 @@ inline double positive_number(const ConfigValue& setting) {
   return *number;
 }
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

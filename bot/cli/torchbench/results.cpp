@@ -12,23 +12,23 @@
 #include "core/process/linux.h"
 #include "core/process/process.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 namespace {
 
-RawValue read_raw_value(std::string key, const JsonView& value) {
+RawValue read_raw_value(std::string key, const formats::JsonView& value) {
   std::optional<double> number = value.is_string() ? std::nullopt : value.number();
   if (number && !std::isfinite(*number)) number.reset();
   return {std::move(key), value ? value.text() : "None", number};
 }
 
-RawValues read_raw_values(const JsonView& object) {
+RawValues read_raw_values(const formats::JsonView& object) {
   RawValues entries;
-  for (const JsonView value : object.children())
+  for (const formats::JsonView value : object.children())
     entries.push_back(read_raw_value(value.key(), value));
   return entries;
 }
 
-void read_v3(const JsonView& root, MetricsFile& file) {
+void read_v3(const formats::JsonView& root, MetricsFile& file) {
   file.name = root.at("name").text();
   file.environment = read_raw_values(root["environ"]);
   file.metrics = read_raw_values(root["metrics"]);
@@ -37,9 +37,9 @@ void read_v3(const JsonView& root, MetricsFile& file) {
   }
 }
 
-void read_v2(const JsonView& root, MetricsFile& file) {
+void read_v2(const formats::JsonView& root, MetricsFile& file) {
   file.version = Version::V2;
-  for (const JsonView test : root["benchmarks"].children()) {
+  for (const formats::JsonView test : root["benchmarks"].children()) {
     const std::string name = test.at("name").text();
     file.metrics.push_back(read_raw_value(name, test.at("stats").at("mean")));
     if (const auto median = test["stats"]["median"].number()) file.scored[name] = *median;
@@ -54,17 +54,17 @@ MetricsFile read_metrics_file(const std::string& path) {
 
 MetricsFile read_metrics(std::string content, const std::string& path) {
   const std::string text = normalize_text(gunzip_if_compressed(std::move(content), path), path);
-  const Document document{text, path};
+  const formats::Document document{text, path};
   const auto unknown = [&] {
     return document.error_at({}, "this is no result of TorchBench",
                              "Give a userbenchmark's metrics-*.json, or pytest-benchmark's JSON");
   };
-  const std::size_t start = find_json(text, 0);
+  const std::size_t start = formats::find_json(text, 0);
   if (start == std::string::npos) throw unknown();
-  const JsonScan scan = scan_json(document, start);
+  const formats::JsonScan scan = formats::scan_json(document, start);
   if (!scan.valid) throw scan.error();
 
-  const JsonView root(scan.json);
+  const formats::JsonView root(scan.json);
   MetricsFile file{.path = path};
   if (root["metrics"].is_object()) {
     read_v3(root, file);
@@ -73,7 +73,7 @@ MetricsFile read_metrics(std::string content, const std::string& path) {
   } else {
     throw unknown();
   }
-  const JsonView facts = root[file.version == Version::V3 ? "environ" : "machine_info"];
+  const formats::JsonView facts = root[file.version == Version::V3 ? "environ" : "machine_info"];
   file.commit = facts["pytorch_git_version"].text();
   file.pytorch_version = facts["pytorch_version"].text();
   return file;
@@ -101,10 +101,11 @@ else:
 
 std::string run_s3_client(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"python3", "-c", kS3Client});
-  const CommandResult output = capture({.arguments = std::move(arguments), .timeout = 10min});
+  const process::CommandResult output =
+      process::capture({.arguments = std::move(arguments), .timeout = 10min});
   if (output.status == 0) return output.out;
   throw give_up("TorchBench's utils/s3_utils.py cannot read from S3: {}",
-                output.timed_out ? "no answer" : stderr_tail(output.err));
+                output.timed_out ? "no answer" : sources::stderr_tail(output.err));
 }
 
 bool is_digits(std::string_view text, std::size_t count) {
@@ -155,7 +156,8 @@ std::vector<std::string> RunArchive::list(Day first, Day last) const {
   std::vector<std::string> names;
   if (!in_s3_) {
     for (const fs::path& directory : directories_) {
-      for (const std::string& name : list_entry_names(directory)) names.push_back(directory / name);
+      for (const std::string& name : process::list_entry_names(directory))
+        names.push_back(directory / name);
     }
     return names;
   }
@@ -190,4 +192,4 @@ RunArchive::File RunArchive::latest(Kind kind, Day first, Day last) const {
                              ". Name the file, or run this in TorchBench's checkout to read S3");
 }
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 
 // V2 writes pytest-benchmark's JSON, and V3 has "userbenchmarks" with a format of their own.
 enum class Version { V2, V3 };
@@ -77,4 +77,4 @@ class RunArchive {
   bool in_s3_;
 };
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

@@ -7,7 +7,7 @@
 #include "core/base/files.h"
 #include "core/base/text.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 
 void export_variable(std::string_view name, std::string_view value) {
   const std::string file = read_variable("GITHUB_ENV");
@@ -21,7 +21,7 @@ std::string issue_text(std::string_view text) {
   if (text.empty()) return "unknown";
   const bool plain = is_made_of(text, "_-+=.,[] ") && !text.starts_with('_') &&
                      !text.ends_with('_') && text.find("__") == std::string_view::npos;
-  return plain ? std::string(text) : markdown::code(text);
+  return plain ? std::string(text) : report::markdown::code(text);
 }
 
 std::string issue_footer(const std::vector<std::string>& owners) {
@@ -31,7 +31,8 @@ std::string issue_footer(const std::vector<std::string>& owners) {
                          read_variable("GITHUB_SERVER_URL", "https://github.com"),
                          read_variable("GITHUB_REPOSITORY", "pytorch/benchmark"), run);
   }
-  return markdown::paragraphs({footer, owners.empty() ? "" : "cc " + printable(join(owners, " "))});
+  return report::markdown::paragraphs(
+      {footer, owners.empty() ? "" : "cc " + printable(join(owners, " "))});
 }
 
 Option UnsupportedFlags::add(std::string flag, Takes takes, std::string why) {
@@ -52,4 +53,4 @@ void UnsupportedFlags::check() const {
   if (!unsupported.empty()) throw bad_input("{}: not supported. {}", join(unsupported, ", "), why);
 }
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

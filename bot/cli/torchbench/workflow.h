@@ -9,7 +9,7 @@
 
 #include "bot/cli/command_line.h"
 
-namespace perfsheriff::torchbench {
+namespace perfsheriff::cli::torchbench {
 
 // Sets an environment variable for the workflow's later steps, if GITHUB_ENV is set.
 void export_variable(std::string_view name, std::string_view value);
@@ -40,4 +40,4 @@ class UnsupportedFlags {
   std::deque<Flag> flags_;
 };
 
-}  // namespace perfsheriff::torchbench
+}  // namespace perfsheriff::cli::torchbench

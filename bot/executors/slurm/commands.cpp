@@ -17,7 +17,7 @@
 #include "core/base/text.h"
 #include "core/model/job.h"
 
-namespace perfsheriff::slurm {
+namespace perfsheriff::executors::slurm {
 namespace {
 
 // Extra time for checkouts, canaries, and waiting for another job's build.
@@ -232,10 +232,10 @@ fs::path recreate_empty(fs::path log) {
 constexpr Duration kQueryTimeout = 10s;
 
 std::string query(std::vector<std::string> arguments) {
-  if (!find_program(arguments.at(0))) return {};
-  Command command = make_command(std::move(arguments));
+  if (!process::find_program(arguments.at(0))) return {};
+  process::Command command = make_command(std::move(arguments));
   command.timeout = kQueryTimeout;
-  const CommandResult captured = capture(command);
+  const process::CommandResult captured = process::capture(command);
   return captured.status == 0 ? captured.out : "";
 }
 
@@ -259,13 +259,13 @@ std::string partition_list(const SlurmConfig& config) {
 
 }  // namespace
 
-Command make_command(std::vector<std::string> arguments) {
-  if (!find_program(arguments.at(0))) {
+process::Command make_command(std::vector<std::string> arguments) {
+  if (!process::find_program(arguments.at(0))) {
     throw bad_input("{} is not on PATH. Run perfsheriff on a machine that can submit to Slurm",
                     arguments[0]);
   }
-  Command command = without_secrets({.arguments = std::move(arguments)});
-  for (const auto& [name, value] : current_environment()) {
+  process::Command command = without_secrets({.arguments = std::move(arguments)});
+  for (const auto& [name, value] : process::current_environment()) {
     // These variables could hide jobs, make a program prompt, or be mistaken for a job's own GPUs.
     if (name.starts_with("SQUEUE_") || name.starts_with("SCANCEL_") || name.starts_with("SINFO_") ||
         name == "CUDA_VISIBLE_DEVICES") {
@@ -275,12 +275,12 @@ Command make_command(std::vector<std::string> arguments) {
   return command;
 }
 
-AsyncProcess::AsyncProcess(const Command& command, fs::path log, Time now)
+AsyncProcess::AsyncProcess(const process::Command& command, fs::path log, Time now)
     : log_(std::move(log)),
       process_(command, recreate_empty(log_)),
       deadline_(now + kAsyncProcessTimeout) {}
 
-std::optional<CommandResult> AsyncProcess::poll(Time now) {
+std::optional<process::CommandResult> AsyncProcess::poll(Time now) {
   const std::optional<int> status = process_.poll();
   if (!status) {
     if (now > deadline_) process_.signal(SIGKILL);
@@ -288,14 +288,14 @@ std::optional<CommandResult> AsyncProcess::poll(Time now) {
   }
   std::error_code unreadable;
   if (fs::file_size(log_, unreadable) > kLargestOutput) {
-    return CommandResult{.status = 1, .out = "its output is gone, or larger than 64 MiB"};
+    return process::CommandResult{.status = 1, .out = "its output is gone, or larger than 64 MiB"};
   }
   const std::string output = read_file(log_);
-  if (*status == 0) return CommandResult{.out = output};
+  if (*status == 0) return process::CommandResult{.out = output};
   const std::string error_text =
       replace_all(trim(last_bytes(output, kLongestErrorText)), "\n", "; ");
-  return CommandResult{.status = *status,
-                       .out = error_text.empty() ? "no answer" : printable(error_text)};
+  return process::CommandResult{.status = *status,
+                                .out = error_text.empty() ? "no answer" : printable(error_text)};
 }
 
 Queue::Queue(fs::path directory, const Clock& clock)
@@ -307,7 +307,7 @@ const QueueSnapshot& Queue::poll(Duration age) {
     one = one->second.poll(now) ? scancels_.erase(one) : std::next(one);
   }
   if (squeue_) {
-    if (const std::optional<CommandResult> captured = squeue_->poll(now)) {
+    if (const std::optional<process::CommandResult> captured = squeue_->poll(now)) {
       squeue_.reset();
       newest_ = captured->status == 0
                     ? QueueSnapshot{.number = asked_, .entries = read_queue(captured->out)}
@@ -370,4 +370,4 @@ std::optional<bool> any_node_is_up(const SlurmConfig& config) {
   return has_node_up(partition_list(config), query(std::move(sinfo)));
 }
 
-}  // namespace perfsheriff::slurm
+}  // namespace perfsheriff::executors::slurm

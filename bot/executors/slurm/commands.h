@@ -13,7 +13,7 @@
 #include "core/model/job.h"
 #include "core/process/process.h"
 
-namespace perfsheriff::slurm {
+namespace perfsheriff::executors::slurm {
 
 // Their arguments and their output. Nothing in this part does I/O.
 
@@ -88,20 +88,20 @@ std::optional<Duration> next_time_limit(Duration refused, std::string_view listi
 
 // Prepares a call of one of Slurm's programs. It removes our secrets, since sbatch passes its
 // environment on to the job. Throws if the program is not installed.
-Command make_command(std::vector<std::string> arguments);
+process::Command make_command(std::vector<std::string> arguments);
 
 // A command that runs in the background. It is killed after two minutes, but keeps running if the
 // bot exits first.
 class AsyncProcess {
  public:
-  AsyncProcess(const Command& command, std::filesystem::path log, Time now);
+  AsyncProcess(const process::Command& command, std::filesystem::path log, Time now);
 
   // Returns the result once the command has ended. `out` holds both stdout and stderr.
-  std::optional<CommandResult> poll(Time now);
+  std::optional<process::CommandResult> poll(Time now);
 
  private:
   std::filesystem::path log_;
-  BackgroundProcess process_;
+  process::BackgroundProcess process_;
   Time deadline_;
 };
 
@@ -149,4 +149,4 @@ std::optional<Duration> shorter_time_limit(const SlurmConfig& config, Duration r
 // Whether any node that the testbed may use is up, whether busy or idle.
 std::optional<bool> any_node_is_up(const SlurmConfig& config);
 
-}  // namespace perfsheriff::slurm
+}  // namespace perfsheriff::executors::slurm

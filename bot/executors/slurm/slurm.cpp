@@ -10,7 +10,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 namespace {
 
 using slurm::Rejection;
@@ -107,7 +107,7 @@ class SlurmExecutor final : public Executor {
  private:
   // Submits a new attempt, which replaces any that the job has.
   void start(const Job& job) {
-    Command sbatch = slurm::make_command({"sbatch", "--parsable"});
+    process::Command sbatch = slurm::make_command({"sbatch", "--parsable"});
     PendingSlurmJob pending = make_pending(attempts_.begin(job.id));
     const JobDirectory& directory = pending.attempt.directory;
     Job placed = job;
@@ -140,7 +140,7 @@ class SlurmExecutor final : public Executor {
   }
 
   std::optional<JobResult> poll_sbatch(PendingSlurmJob& pending) {
-    const std::optional<CommandResult> captured = pending.sbatch->poll(clock_.now());
+    const std::optional<process::CommandResult> captured = pending.sbatch->poll(clock_.now());
     if (!captured) return std::nullopt;
     pending.sbatch.reset();
     pending.last_healthy_at = clock_.now();
@@ -304,12 +304,12 @@ class SlurmExecutor final : public Executor {
   std::int64_t last_swept_ = 0;
 };
 
-CommandResult test_submission(const Job& job, const SlurmConfig& config, Duration limit) {
-  Command sbatch = slurm::make_command({"sbatch", "--test-only", "--wrap=true"});
+process::CommandResult test_submission(const Job& job, const SlurmConfig& config, Duration limit) {
+  process::Command sbatch = slurm::make_command({"sbatch", "--test-only", "--wrap=true"});
   std::ranges::copy(slurm::resource_options(job, config, limit),
                     std::back_inserter(sbatch.arguments));
   sbatch.timeout = 1min;
-  return capture(sbatch);
+  return process::capture(sbatch);
 }
 
 // Returns the time limit that a real job would end up with. --test-only cannot tell us: it accepts
@@ -343,7 +343,7 @@ std::unique_ptr<Executor> make_slurm_executor(const Config& config, const Testbe
 
 std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
   for (Duration limit = time_limit_to_test(job, testbed);;) {
-    const CommandResult captured = test_submission(job, testbed.slurm, limit);
+    const process::CommandResult captured = test_submission(job, testbed.slurm, limit);
     if (captured.status == 0) {
       return fmt::format("Slurm would take a job of {}, with a time limit of {}", testbed.name,
                          format_duration(limit));
@@ -365,4 +365,4 @@ std::string probe_slurm(const Job& job, const TestbedConfig& testbed) {
   }
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

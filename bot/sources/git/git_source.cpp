@@ -15,7 +15,7 @@
 #include "core/git/history.h"
 #include "core/git/program.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 // A revert restores all of a commit's files, so following a few of them is enough to find it.
@@ -25,8 +25,8 @@ constexpr std::size_t kMaxPaths = 1'000;
 
 // Gives each commit its position (its number of ancestors) and its companions. Each commit must
 // descend from the one before. On return, `ancestors` holds those of the last.
-std::vector<PlacedRevision> place(const Config& config, const History& history,
-                                  std::span<const std::string> commits, CommitSet& ancestors) {
+std::vector<PlacedRevision> place(const Config& config, const git::History& history,
+                                  std::span<const std::string> commits, git::CommitSet& ancestors) {
   std::vector<PlacedRevision> placed;
   const CompanionPins companions(config);
   for (const std::string& commit : commits) {
@@ -38,16 +38,16 @@ std::vector<PlacedRevision> place(const Config& config, const History& history,
   return placed;
 }
 
-PlacedRevision place(const Config& config, const History& history, const std::string& commit) {
-  CommitSet ancestors;
+PlacedRevision place(const Config& config, const git::History& history, const std::string& commit) {
+  git::CommitSet ancestors;
   return place(config, history, {&commit, 1}, ancestors).front();
 }
 
 Poll answer(const Config& config, const PollQuestion& question) {
-  const Mirror mirror = project_mirror(config);
+  const git::Mirror mirror = project_mirror(config);
   const std::string tip = mirror.fetch_branch(config.project.branch);
-  const History history = mirror.history();
-  CommitSet ancestors;
+  const git::History history = mirror.history();
+  git::CommitSet ancestors;
   Poll poll{.tip = place(config, history, {&tip, 1}, ancestors).front()};
   std::ranges::copy_if(question.known, std::back_inserter(poll.orphaned),
                        [&](const std::string& known) { return !ancestors.contains(known); });
@@ -65,31 +65,32 @@ Poll answer(const Config& config, const PollQuestion& question) {
   return poll;
 }
 
-Mirror mirror_with_commits(const Config& config, const BuildPart& part, const std::string& one,
-                           const std::string& other) {
+git::Mirror mirror_with_commits(const Config& config, const BuildPart& part, const std::string& one,
+                                const std::string& other) {
   // A submodule's commits were already fetched, for the builds that showed it to matter.
   if (part.kind == BuildPart::Kind::Submodule) return submodule_mirror(config, part.name, part.url);
-  Mirror mirror = part.kind == BuildPart::Kind::Project ? project_mirror(config)
-                                                        : companion_mirror(config, part.name);
+  git::Mirror mirror = part.kind == BuildPart::Kind::Project ? project_mirror(config)
+                                                             : companion_mirror(config, part.name);
   mirror.require(one);
   mirror.require(other);
   return mirror;
 }
 
 MergeBasePaths answer(const Config& config, const MergeBaseQuestion& question) {
-  const Mirror mirror = mirror_with_commits(config, question.part, question.good, question.bad);
+  const git::Mirror mirror =
+      mirror_with_commits(config, question.part, question.good, question.bad);
   if (question.part.kind != BuildPart::Kind::Submodule) {
     mirror.deepen(question.bad);
     mirror.deepen(question.good);
   }
-  const History history = mirror.history();
+  const git::History history = mirror.history();
   const auto way = [&](const std::string& from, const std::string& to) {
     std::vector<Commit> commits;
     for (const std::string& sha : history.path(from, to)) commits.push_back(history.commit(sha));
     return commits;
   };
   MergeBasePaths fork{.to_bad = way(question.good, question.bad),
-                      .url = public_url(mirror.remote().url),
+                      .url = git::public_url(mirror.remote().url),
                       .shallow = mirror.is_shallow()};
   if (!fork.to_bad.empty()) {
     fork.to_good = {fork.to_bad.front()};
@@ -101,7 +102,7 @@ MergeBasePaths answer(const Config& config, const MergeBaseQuestion& question) {
 }
 
 // Fills in the submodules that were updated, and those that only one of the commits has fetched.
-void compare_submodules(const Config& config, const Mirror& mirror,
+void compare_submodules(const Config& config, const git::Mirror& mirror,
                         const CommitDiffQuestion& question, CommitDiff& difference) {
   const BuildPart& part = question.part;
   const std::string prefix = part.name.empty() ? "" : part.name + "/";
@@ -112,17 +113,17 @@ void compare_submodules(const Config& config, const Mirror& mirror,
     if (fetched != (!had.contains(path) || had[path])) difference.unfetched.push_back(path);
   }
 
-  const History history = mirror.history();
-  const std::vector<Submodule> earlier = history.submodules(question.before);
-  for (const Submodule& submodule : history.submodules(question.after)) {
-    const auto old = std::ranges::find(earlier, submodule.path, &Submodule::path);
+  const git::History history = mirror.history();
+  const std::vector<git::Submodule> earlier = history.submodules(question.before);
+  for (const git::Submodule& submodule : history.submodules(question.after)) {
+    const auto old = std::ranges::find(earlier, submodule.path, &git::Submodule::path);
     if (old == earlier.end() || old->commit == submodule.commit) continue;
     const std::string path = prefix + submodule.path;
     if (!had[path] || !has[path]) continue;
     const BuildPart inner{
         .kind = BuildPart::Kind::Submodule,
         .name = path,
-        .url = public_url(submodule_url(submodule_base(mirror.remote()), submodule.url))};
+        .url = git::public_url(git::submodule_url(submodule_base(mirror.remote()), submodule.url))};
     difference.bumps.push_back({inner, old->commit, submodule.commit, path});
   }
 }
@@ -144,8 +145,8 @@ void fetch_submodules_of_remote_builds(const Config& config, const CommitDiffQue
 
 CommitDiff answer(const Config& config, const CommitDiffQuestion& question) {
   const BuildPart& part = question.part;
-  const Mirror mirror = mirror_with_commits(config, part, question.before, question.after);
-  const History history = mirror.history();
+  const git::Mirror mirror = mirror_with_commits(config, part, question.before, question.after);
+  const git::History history = mirror.history();
   CommitDiff difference{.parents = history.parents(question.after),
                         .paths = history.changed_paths(question.before, question.after)};
   if (!question.until.empty()) {
@@ -170,7 +171,7 @@ CommitDiff answer(const Config& config, const CommitDiffQuestion& question) {
 }
 
 ChangedPaths answer(const Config& config, const ChangedPathsQuestion& question) {
-  const History history =
+  const git::History history =
       mirror_with_commits(config, question.part, question.good, question.bad).history();
   const std::vector<std::string> commits = history.path(question.good, question.bad);
   ChangedPaths changed;
@@ -207,14 +208,14 @@ class GitSource final : public Source {
   void supply(Job& job) override {
     job.repositories.clear();
     SubmoduleFetcher submodules(config_);
-    const auto add = [&](const std::string& name, const Mirror& mirror) {
+    const auto add = [&](const std::string& name, const git::Mirror& mirror) {
       if (std::ranges::count(job.repositories, name, &Repository::name) > 0) return;
       job.repositories.push_back({name, mirror.directory()});
     };
     for (Build& build : job.builds) {
       const Revision& revision = build.revision;
       if (!is_published(revision)) {
-        const Mirror project = project_mirror(config_);
+        const git::Mirror project = project_mirror(config_);
         project.require(revision.commit);
         if (!revision.overlay.commit.empty()) project.require(revision.overlay.commit);
         submodules.fetch_for(build);
@@ -248,7 +249,7 @@ class GitSource final : public Source {
   std::set<std::string> warned_of_;
 };
 
-Mirror find_mirror(const Config& config, const RevertedQuestion& question) {
+git::Mirror find_mirror(const Config& config, const RevertedQuestion& question) {
   if (question.repository.empty()) return project_mirror(config);
   const auto& companions = config.project.companions;
   return std::ranges::count(companions, question.repository, &CompanionConfig::name) > 0
@@ -258,10 +259,11 @@ Mirror find_mirror(const Config& config, const RevertedQuestion& question) {
 
 // Hashes a diff without its line numbers, like `git patch-id`. Empty if the two commits have the
 // same files.
-std::string patch_id(const Mirror& mirror, const std::string& before, const std::string& after) {
+std::string patch_id(const git::Mirror& mirror, const std::string& before,
+                     const std::string& after) {
   const std::string diff =
-      git_output(mirror.directory(),
-                 {"diff-tree", "-r", "--patch", "--unified=0", "--full-index", before, after, "--"})
+      git::git_output(mirror.directory(), {"diff-tree", "-r", "--patch", "--unified=0",
+                                           "--full-index", before, after, "--"})
           .value_or("");
   std::string changes;
   std::string_view blobs;
@@ -295,7 +297,7 @@ std::vector<std::string> cherry_pick_sources(std::string_view message) {
   for (const std::string_view line : split(message, '\n')) {
     constexpr std::string_view kTrailer = "(cherry picked from commit ";
     std::string sha = trim(line).starts_with(kTrailer) ? sha_after(line, kTrailer) : "";
-    if (is_full_sha(sha) && sources.size() < kMostSources) sources.push_back(std::move(sha));
+    if (git::is_full_sha(sha) && sources.size() < kMostSources) sources.push_back(std::move(sha));
   }
   return sources;
 }
@@ -322,7 +324,7 @@ std::vector<std::string> commit_candidates(const Revision& published) {
   return candidates;
 }
 
-std::string find_commit(const Mirror& mirror, const std::string& name) {
+std::string find_commit(const git::Mirror& mirror, const std::string& name) {
   try {
     return mirror.resolve(name);
   } catch (const Error& error) {
@@ -334,17 +336,17 @@ std::string find_commit(const Mirror& mirror, const std::string& name) {
 
 // Maps a commit of PyTorch's nightly branch to the main-branch commit that its message names. On
 // the main branch only the subject counts, since a commit there may quote those words in its body.
-std::string resolve_nightly_commit(const Mirror& mirror, const std::string& tip,
+std::string resolve_nightly_commit(const git::Mirror& mirror, const std::string& tip,
                                    const std::string& commit) {
   const bool on_branch = mirror.history().merge_base(tip, commit) == commit;
-  const std::optional<std::string> message = git_output(
+  const std::optional<std::string> message = git::git_output(
       mirror.directory(), {"log", "-1", on_branch ? "--format=%s" : "--format=%B", commit});
   const std::string named = sha_after(message.value_or(""), "nightly release (");
   return named.empty() ? commit : find_commit(mirror, named);
 }
 
 // Empty if the commit is not known.
-std::string find_commit_of_version(const Mirror& mirror, const std::string& tip,
+std::string find_commit_of_version(const git::Mirror& mirror, const std::string& tip,
                                    const Revision& published) {
   for (const std::string& candidate : commit_candidates(published)) {
     std::string commit = find_commit(mirror, candidate);
@@ -361,7 +363,7 @@ std::unique_ptr<Source> make_git_source(const Config& config) {
 }
 
 PlacedRevision resolve_revision(const Config& config, const std::string& name) {
-  const Mirror mirror = project_mirror(config);
+  const git::Mirror mirror = project_mirror(config);
   const std::string commit = mirror.resolve(name);
   PlacedRevision placed = place(config, mirror.history(), commit);
   companions_with_pinned(config, placed.revision);  // Refuses a wrong pin before anything is built.
@@ -373,7 +375,7 @@ std::vector<Pin> companions_of_version(const Config& config, const CompanionPins
   Revision source{.companions = unpinned.at(date)};
   if (config.project.recipe.pin_files.empty()) return source.companions;
   if (!config.project.repo.empty()) {
-    const Mirror mirror = project_mirror(config);
+    const git::Mirror mirror = project_mirror(config);
     const std::string tip = mirror.fetch_branch(config.project.branch);
     source.commit = find_commit_of_version(mirror, tip, published);
     if (source.commit.empty()) source.commit = date ? mirror.history().as_of(tip, *date) : tip;
@@ -389,25 +391,26 @@ std::vector<Pin> companions_of_version(const Config& config, const CompanionPins
 }
 
 std::vector<PlacedRevision> last_revisions(const Config& config, std::size_t count) {
-  const Mirror mirror = project_mirror(config);
+  const git::Mirror mirror = project_mirror(config);
   const std::string tip = mirror.fetch_branch(config.project.branch);
-  const History history = mirror.history();
-  CommitSet ancestors;
+  const git::History history = mirror.history();
+  git::CommitSet ancestors;
   return place(config, history, history.first_parents(tip, count), ancestors);
 }
 
 std::string probe_repositories(const Config& config) {
   const ProjectConfig& project = config.project;
-  std::string tip =
-      project.repo.empty() ? "" : read_branch_tip(remote_at(config, project.repo), project.branch);
+  std::string tip = project.repo.empty()
+                        ? ""
+                        : git::read_branch_tip(remote_at(config, project.repo), project.branch);
   for (const CompanionConfig& companion : project.companions) {
-    probe(remote_at(config, companion.repo));
+    git::probe(remote_at(config, companion.repo));
   }
   return tip;
 }
 
 NamedRevision find_named_revision(const Config& config, const RevisionQuestion& question) {
-  const Mirror mirror = project_mirror(config);
+  const git::Mirror mirror = project_mirror(config);
   const std::string tip = mirror.fetch_branch(question.branch);
   // Not every server lets us fetch a commit by its SHA, so fall back to the pull request's ref.
   if (question.pull_request != 0 && !mirror.obtain(question.name)) {
@@ -415,7 +418,7 @@ NamedRevision find_named_revision(const Config& config, const RevisionQuestion& 
   }
   NamedRevision named{.revision = resolve_revision(config, question.name).revision};
   const std::string& commit = named.revision.commit;
-  const History history = mirror.history();
+  const git::History history = mirror.history();
   named.committed_at = history.commit(commit).time;
   if (const std::optional<std::string> base = history.merge_base(tip, commit)) {
     named.on_branch = *base == commit;
@@ -428,12 +431,12 @@ NamedRevision find_named_revision(const Config& config, const RevisionQuestion& 
 }
 
 RevertedQuestion::Answer find_reverted(const Config& config, const RevertedQuestion& question) {
-  const Mirror mirror = find_mirror(config, question);
+  const git::Mirror mirror = find_mirror(config, question);
   if (!mirror.obtain(question.commit)) return {};
   const std::optional<std::string> original =
-      commit_reverted_by(mirror.directory(), question.commit);
+      git::commit_reverted_by(mirror.directory(), question.commit);
   if (!original) return {};
-  const History history = mirror.history();
+  const git::History history = mirror.history();
   const std::vector<std::string> parents = history.parents(*original);
   return {history.commit(*original), parents.empty() ? "" : parents.front()};
 }
@@ -442,11 +445,12 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
   const RevertedQuestion asked{question.commit, question.repository, question.repository_url};
   const auto [original, parent] = find_reverted(config, asked);
   ChangeFacts facts{.reverted = original, .parent = parent};
-  const Mirror mirror = find_mirror(config, asked);
+  const git::Mirror mirror = find_mirror(config, asked);
   if (!mirror.obtain(question.commit)) return facts;
   facts.picked_from = cherry_pick_sources(
-      git_output(mirror.directory(), {"log", "-1", "--format=%B", question.commit}).value_or(""));
-  const History history = mirror.history();
+      git::git_output(mirror.directory(), {"log", "-1", "--format=%B", question.commit})
+          .value_or(""));
+  const git::History history = mirror.history();
   if (const auto parents = history.parents(question.commit); !parents.empty()) {
     facts.paths = history.changed_paths(parents.front(), question.commit);
     if (facts.paths.size() > kMaxPaths) facts.paths.clear();
@@ -454,9 +458,9 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
     facts.patch = patch_id(mirror, parents.front(), question.commit);
     facts.inverse_patch = patch_id(mirror, question.commit, parents.front());
   }
-  const History project = project_mirror(config).history();
-  if (is_full_sha(question.landed) && project.has(question.landed)) {
-    CommitSet ancestors;
+  const git::History project = project_mirror(config).history();
+  if (git::is_full_sha(question.landed) && project.has(question.landed)) {
+    git::CommitSet ancestors;
     project.add_ancestors(question.landed, ancestors);
     facts.position = std::ssize(ancestors);
   }
@@ -465,7 +469,7 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
 
 Revision find_version_commit(const Config& config, const Revision& published) {
   if (config.project.repo.empty()) return {};
-  const Mirror mirror = project_mirror(config);
+  const git::Mirror mirror = project_mirror(config);
   const std::string commit =
       find_commit_of_version(mirror, mirror.fetch_branch(config.project.branch), published);
   if (!commit.empty()) return resolve_revision(config, commit).revision;
@@ -473,4 +477,4 @@ Revision find_version_commit(const Config& config, const Revision& published) {
   return {};
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

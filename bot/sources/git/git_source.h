@@ -16,7 +16,7 @@
 #include "bot/sources/source.h"
 #include "core/model/build.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 // Does no I/O. The configuration must outlive the source.
 std::unique_ptr<Source> make_git_source(const Config& config);
@@ -51,4 +51,4 @@ ChangeFacts describe_commit(const Config& config, const ChangeQuestion& question
 // Returns an empty revision if the commit is unknown.
 Revision find_version_commit(const Config& config, const Revision& published);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

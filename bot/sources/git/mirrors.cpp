@@ -18,7 +18,7 @@
 #include "core/git/mirror.h"
 #include "core/git/program.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 // The clients are kept, since each caches its token and renews it hourly. An error is only a
@@ -48,7 +48,8 @@ constexpr double kCooldownFactor = 100;
 
 std::optional<std::string> damage_in(const fs::path& mirror) {
   std::vector<std::vector<std::string>> checks;
-  if (!was_salvaged(mirror)) checks.push_back({"fsck", "--connectivity-only", "--no-dangling"});
+  if (!git::was_salvaged(mirror))
+    checks.push_back({"fsck", "--connectivity-only", "--no-dangling"});
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(mirror / "objects/pack", absent)) {
     // A full fsck would also reject the old commits of many healthy projects.
@@ -56,8 +57,8 @@ std::optional<std::string> damage_in(const fs::path& mirror) {
   }
   for (std::vector<std::string>& check : checks) {
     check.insert(check.begin(), {"git", "--git-dir", mirror});
-    const CommandResult result = capture({.arguments = check, .timeout = 2h});
-    if (result.status != 0 && !result.timed_out) return git_error_message(result);
+    const process::CommandResult result = process::capture({.arguments = check, .timeout = 2h});
+    if (result.status != 0 && !result.timed_out) return git::git_error_message(result);
   }
   return std::nullopt;
 }
@@ -79,8 +80,8 @@ class MirrorRepairingSource final : public Source {
 
   void supply(Job& job) override {
     // Only a checkout reads a commit's files, so damage to them shows first as a job's failure.
-    Store store(config_.state_dir);
-    repair_after(backlog::failure_of_job(store, job.id));
+    store::Store store(config_.state_dir);
+    repair_after(store::backlog::failure_of_job(store, job.id));
     retry_after_repair([&] { source_->supply(job); });
   }
 
@@ -121,8 +122,9 @@ class MirrorRepairingSource final : public Source {
     const fs::path aside = mirror.string() + ".damaged";
     fs::remove_all(aside);
     fs::rename(mirror, aside);
-    Store store(config_.state_dir);
-    alerts::record(store, {Alert::Kind::Repair, system_clock().now(),
+    store::Store store(config_.state_dir);
+    store::alerts::record(store,
+                          {store::Alert::Kind::Repair, system_clock().now(),
                            fmt::format("a mirror was damaged, and is fetched anew. The old one "
                                        "is {}, of which git says: {}",
                                        aside.string(), *damage)});
@@ -150,12 +152,13 @@ std::string git_server_url(const Config& config) {
   return url;
 }
 
-Remote remote_at(const Config& config, const std::string& url) {
-  Remote remote{.url = url};
+git::Remote remote_at(const Config& config, const std::string& url) {
+  git::Remote remote{.url = url};
   const GitHubConfig github = config.github.value_or(GitHubConfig{});
   const std::string server = git_server_url(config);
   std::optional<std::string> token;
-  if (const std::string shown = public_url(url); github.app && shown.starts_with(server + "/")) {
+  if (const std::string shown = git::public_url(url);
+      github.app && shown.starts_with(server + "/")) {
     std::string_view repo = std::string_view(shown).substr(server.size() + 1);
     for (const std::string_view ending : {"/", ".git"}) {
       if (repo.ends_with(ending)) repo.remove_suffix(ending.size());
@@ -167,7 +170,7 @@ Remote remote_at(const Config& config, const std::string& url) {
   return remote;
 }
 
-Mirror project_mirror(const Config& config) {
+git::Mirror project_mirror(const Config& config) {
   if (config.project.repo.empty()) {
     throw bad_input("this needs the project's commits, and project.repo is not set. Add it");
   }
@@ -178,7 +181,7 @@ fs::path project_mirror_directory(const Config& config) {
   return mirror_directory(config, config.project.repo);
 }
 
-Mirror companion_mirror(const Config& config, const std::string& name) {
+git::Mirror companion_mirror(const Config& config, const std::string& name) {
   const auto& companions = config.project.companions;
   const auto companion = std::ranges::find(companions, name, &CompanionConfig::name);
   if (companion == companions.end()) {
@@ -187,7 +190,8 @@ Mirror companion_mirror(const Config& config, const std::string& name) {
   return {mirror_directory(config, companion->repo), remote_at(config, companion->repo)};
 }
 
-Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url) {
+git::Mirror submodule_mirror(const Config& config, const std::string& path,
+                             const std::string& url) {
   return {mirror_directory(config, config.project.repo + "\n" + path), remote_at(config, url)};
 }
 
@@ -198,7 +202,7 @@ bool has_pin_file(const Config& config, const std::string& companion) {
 CompanionPins::CompanionPins(const Config& config) {
   for (const CompanionConfig& companion : config.project.companions) {
     if (has_pin_file(config, companion.name)) continue;
-    const Mirror mirror = companion_mirror(config, companion.name);
+    const git::Mirror mirror = companion_mirror(config, companion.name);
     companions_.push_back({{companion.name, mirror.resolve(companion.ref.value_or("HEAD"))}});
     if (!companion.ref) companions_.back().history = mirror.history();
   }
@@ -217,4 +221,4 @@ std::unique_ptr<Source> with_mirror_repair(const Config& config, std::unique_ptr
   return std::make_unique<MirrorRepairingSource>(config, std::move(source));
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

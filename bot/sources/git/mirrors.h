@@ -12,7 +12,7 @@
 #include "core/git/history.h"
 #include "core/git/mirror.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 // The git server that belongs to the configured API: "https://github.com" for
 // "https://api.github.com", and "https://HOST" for "https://HOST/api/v3".
@@ -20,17 +20,17 @@ std::string git_server_url(const Config& config);
 
 // A remote with the App's token or GITHUB_TOKEN, if there is one. The token is only for the
 // configured GitHub server.
-Remote remote_at(const Config& config, const std::string& url);
+git::Remote remote_at(const Config& config, const std::string& url);
 
 // Throws bad input if there is no project.repo.
-Mirror project_mirror(const Config& config);
+git::Mirror project_mirror(const Config& config);
 // Where that mirror is, once it exists. Unlike project_mirror(), this never asks for a token.
 std::filesystem::path project_mirror_directory(const Config& config);
 // Throws bad input if the configuration has no such companion.
-Mirror companion_mirror(const Config& config, const std::string& name);
+git::Mirror companion_mirror(const Config& config, const std::string& name);
 // The mirror is keyed by the submodule's path from the project's root, and not by its URL. So old
 // commits still build after the URL changes.
-Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url);
+git::Mirror submodule_mirror(const Config& config, const std::string& path, const std::string& url);
 
 bool has_pin_file(const Config& config, const std::string& companion);
 
@@ -45,7 +45,7 @@ class CompanionPins {
  private:
   struct Companion {
     Pin tip;
-    std::optional<History> history;  // Set if the companion has no `ref`.
+    std::optional<git::History> history;  // Set if the companion has no `ref`.
   };
 
   std::vector<Companion> companions_;
@@ -56,4 +56,4 @@ class CompanionPins {
 // pack, so other errors do not trigger one. The configuration must outlive the result.
 std::unique_ptr<Source> with_mirror_repair(const Config& config, std::unique_ptr<Source> source);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

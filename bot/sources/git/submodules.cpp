@@ -14,14 +14,14 @@
 #include "core/git/mirror.h"
 #include "core/git/pin_file.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 // Bounds the recursion, since pins can make a submodule contain itself.
 constexpr int kDeepestNesting = 16;
 
 // True for a path, a file URL, or "HELPER::ADDRESS", which runs a local program.
-bool is_on_this_machine(const Remote& remote) {
+bool is_on_this_machine(const git::Remote& remote) {
   const std::string& url = remote.url;
   return remote.is_local() || url.starts_with("file:") ||
          (url.find(':') == url.find("::") && url.find(':') < url.find('['));
@@ -31,7 +31,7 @@ bool is_on_this_machine(const Remote& remote) {
 // longer speaks git://, so both are also tried over HTTPS, as actions/checkout does.
 std::vector<std::string> candidate_urls(const Config& config, const std::string& url,
                                         const std::string& parent_url) {
-  const std::optional<HostedRepository> hosted = hosted_repository(url);
+  const std::optional<report::HostedRepository> hosted = report::hosted_repository(url);
   if (!hosted || url.starts_with("https://") || is_on_this_machine({url})) return {url};
   std::string server = "https://" + hosted->host;
   // The configured server may have a port of its own.
@@ -41,12 +41,12 @@ std::vector<std::string> candidate_urls(const Config& config, const std::string&
   }
   const std::string web = fmt::format("{}/{}.git", server, hosted->name);
   const bool web_first =
-      url.starts_with("git://") || public_url(parent_url).starts_with(server + "/");
+      url.starts_with("git://") || git::public_url(parent_url).starts_with(server + "/");
   return web_first ? std::vector{web, url} : std::vector{url, web};
 }
 
 // The git directory of the user's own checkout of a submodule, if there is one.
-fs::path find_users_clone(const fs::path& parents_clone, const Submodule& submodule) {
+fs::path find_users_clone(const fs::path& parents_clone, const git::Submodule& submodule) {
   if (parents_clone.empty() || submodule.name.starts_with('/') ||
       submodule.name.find("..") != std::string::npos) {
     return {};
@@ -56,7 +56,7 @@ fs::path find_users_clone(const fs::path& parents_clone, const Submodule& submod
 }
 
 // Whether a fetch into this mirror has ever succeeded.
-bool has_ever_fetched(const Mirror& mirror) {
+bool has_ever_fetched(const git::Mirror& mirror) {
   return fs::exists(mirror.directory()) && !fs::is_empty(mirror.directory() / "objects/pack");
 }
 
@@ -69,12 +69,12 @@ bool is_access_denied(std::string_view complaint) {
       [&](std::string_view words) { return lower.find(words) != std::string::npos; });
 }
 
-void add_fetched(const Config& config, const Mirror& mirror, const std::string& commit,
+void add_fetched(const Config& config, const git::Mirror& mirror, const std::string& commit,
                  const std::string& prefix, int depth, std::map<std::string, bool>& fetched) {
-  for (const Submodule& submodule : mirror.history().submodules(commit)) {
+  for (const git::Submodule& submodule : mirror.history().submodules(commit)) {
     const std::string path = prefix + submodule.path;
     if (!is_selected(config.project.recipe.submodules, path)) continue;
-    const Mirror inner = submodule_mirror(config, path, "");
+    const git::Mirror inner = submodule_mirror(config, path, "");
     fetched[path] = inner.history().has(submodule.commit);
     if (fetched[path] && depth + 1 < kDeepestNesting) {
       add_fetched(config, inner, submodule.commit, path + "/", depth + 1, fetched);
@@ -87,7 +87,7 @@ std::string probe_addresses(const Config& config, const std::vector<std::string>
   std::string complaint;
   for (const std::string& address : addresses) {
     try {
-      probe(remote_at(config, address));
+      git::probe(remote_at(config, address));
       return {};
     } catch (const Error& error) {
       if (complaint.empty()) complaint = error.what();
@@ -104,14 +104,14 @@ bool is_selected(std::span<const std::string> globs, const std::string& path) {
   });
 }
 
-std::string submodule_base(const Remote& remote) {
+std::string submodule_base(const git::Remote& remote) {
   if (!remote.is_local() || !fs::exists(remote.url)) return remote.url;
-  return find_origin_url(remote).value_or(remote.url);
+  return git::find_origin_url(remote).value_or(remote.url);
 }
 
 // A repository whose submodules are to be fetched.
 struct SubmoduleFetcher::Parent {
-  Mirror mirror;
+  git::Mirror mirror;
   std::string commit;
   std::string prefix;    // Its path from the project's root, with a trailing slash.
   fs::path users_clone;  // The git directory of the user's own checkout of it, if there is one.
@@ -130,22 +130,24 @@ void SubmoduleFetcher::fetch_for_companion(const Pin& companion, const Build& bu
 }
 
 void SubmoduleFetcher::fetch_from_root(Parent root, const Build& build) {
-  if (build.recipe.submodules.empty() || lacks_files_of(root.mirror.directory(), root.commit) ||
+  if (build.recipe.submodules.empty() ||
+      git::lacks_files_of(root.mirror.directory(), root.commit) ||
       root.mirror.history().submodules(root.commit).empty()) {
     return;
   }
-  const Remote& remote = root.mirror.remote();
-  if (remote.is_local()) root.users_clone = find_git_dir(remote);
+  const git::Remote& remote = root.mirror.remote();
+  if (remote.is_local()) root.users_clone = git::find_git_dir(remote);
   fetch_below(root, build);
 }
 
 void SubmoduleFetcher::fetch_below(const Parent& parent, const Build& build) {
   const std::vector<Pin>& pins = build.revision.submodules;
-  for (const Submodule& submodule : parent.mirror.history().submodules(parent.commit)) {
+  for (const git::Submodule& submodule : parent.mirror.history().submodules(parent.commit)) {
     const std::string path = parent.prefix + submodule.path;
     const auto pin = std::ranges::find(pins, path, &Pin::name);
     if (pin == pins.end() && !is_selected(build.recipe.submodules, path)) continue;
-    const std::string url = submodule_url(submodule_base(parent.mirror.remote()), submodule.url);
+    const std::string url =
+        git::submodule_url(submodule_base(parent.mirror.remote()), submodule.url);
     const Parent child{.mirror = submodule_mirror(config_, path, url),
                        .commit = pin != pins.end() ? pin->commit : submodule.commit,
                        .prefix = path + "/",
@@ -164,7 +166,7 @@ void SubmoduleFetcher::fetch_below(const Parent& parent, const Build& build) {
 std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
                                      Repository& repository) {
   if (child.mirror.history().has(child.commit)) return {};
-  const Remote& remote = child.mirror.remote();
+  const git::Remote& remote = child.mirror.remote();
   std::vector<std::string> addresses;
   // Try the user's clone first. It needs no network, and has commits that were never pushed.
   if (!child.users_clone.empty()) addresses.push_back(child.users_clone);
@@ -179,11 +181,13 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
   for (const std::string& address : addresses) {
     if (!failures_.contains(address)) {
       try {
-        if (Mirror(child.mirror.directory(), remote_at(config_, address)).obtain(child.commit)) {
+        if (git::Mirror(child.mirror.directory(), remote_at(config_, address))
+                .obtain(child.commit)) {
           return {};
         }
         if (address == child.users_clone) continue;
-        return fmt::format("{} has no commit {}", public_url(address), short_sha(child.commit));
+        return fmt::format("{} has no commit {}", git::public_url(address),
+                           short_sha(child.commit));
       } catch (const Error& error) {
         failures_[address] = error.what();
       }
@@ -196,7 +200,7 @@ std::string SubmoduleFetcher::obtain(const Parent& parent, const Parent& child,
   return join(complaints, "; ");
 }
 
-std::map<std::string, bool> fetched_submodules(const Config& config, const Mirror& mirror,
+std::map<std::string, bool> fetched_submodules(const Config& config, const git::Mirror& mirror,
                                                const std::string& commit,
                                                const std::string& prefix) {
   std::map<std::string, bool> fetched;
@@ -207,30 +211,31 @@ std::map<std::string, bool> fetched_submodules(const Config& config, const Mirro
 bool may_hold_submodule(const Config& config, const Revision& revision, const std::string& path) {
   const auto lies_in = [&](const PinFile& pin) { return path.starts_with(pin.companion + "/"); };
   if (std::ranges::any_of(config.project.recipe.pin_files, lies_in)) return true;
-  return std::ranges::any_of(
-      project_mirror(config).history().submodules(revision.commit),
-      [&](const Submodule& one) { return path == one.path || path.starts_with(one.path + "/"); });
+  return std::ranges::any_of(project_mirror(config).history().submodules(revision.commit),
+                             [&](const git::Submodule& one) {
+                               return path == one.path || path.starts_with(one.path + "/");
+                             });
 }
 
 std::vector<std::string> probe_submodules(const Config& config, const std::string& commit) {
-  const Mirror mirror = project_mirror(config);
-  const Remote& project = mirror.remote();
-  const fs::path users_clone = project.is_local() ? find_git_dir(project) : fs::path();
+  const git::Mirror mirror = project_mirror(config);
+  const git::Remote& project = mirror.remote();
+  const fs::path users_clone = project.is_local() ? git::find_git_dir(project) : fs::path();
   const fs::path directory = project.is_local() ? users_clone : mirror.directory();
-  std::vector<Submodule> submodules;
+  std::vector<git::Submodule> submodules;
   try {
-    const History history(directory);
+    const git::History history(directory);
     submodules = history.submodules(
         history.has(commit) ? commit
-                            : rev_parse_commit(directory, "refs/fetched/last").value_or(""));
+                            : git::rev_parse_commit(directory, "refs/fetched/last").value_or(""));
   } catch (const Error& error) {
     log::debug("the submodules are not known yet: {}", error.what());
   }
 
   std::vector<std::string> sentences;
   const std::string base = submodule_base(project);
-  for (const Submodule& submodule : submodules) {
-    const std::string url = submodule_url(base, submodule.url);
+  for (const git::Submodule& submodule : submodules) {
+    const std::string url = git::submodule_url(base, submodule.url);
     if (!is_selected(config.project.recipe.submodules, submodule.path) ||
         !find_users_clone(users_clone, submodule).empty() ||
         (is_on_this_machine({url}) && !is_on_this_machine(project))) {
@@ -250,7 +255,7 @@ namespace {
 
 // A pin file in one commit of the repository that holds it.
 struct PinPlace {
-  History history;
+  git::History history;
   std::string commit;
   std::string path;
   std::string repository;  // As BuildPart::name.
@@ -260,21 +265,22 @@ struct PinPlace {
     return fmt::format("{}{} at {}", prefix(), path, short_sha(commit));
   }
 
-  std::optional<PinText> read(const PinFile& pin) const {
-    std::optional<std::string> bytes = history.file(commit, path, kLargestPinFile + 1);
+  std::optional<git::PinText> read(const PinFile& pin) const {
+    std::optional<std::string> bytes = history.file(commit, path, git::kLargestPinFile + 1);
     if (!bytes) return std::nullopt;
-    return parse_pin_file(std::move(*bytes), pin.pattern, origin());
+    return git::parse_pin_file(std::move(*bytes), pin.pattern, origin());
   }
 };
 
 // The project's commit from which the build's checkout has the pin.
-std::string commit_with_pin(const PinFile& pin, const Revision& revision, const History& history) {
+std::string commit_with_pin(const PinFile& pin, const Revision& revision,
+                            const git::History& history) {
   const auto is_overlaid = [&](const std::string& glob) { return glob_match(glob, pin.file); };
   if (std::ranges::any_of(revision.overlay.globs, is_overlaid)) return revision.overlay.commit;
   if (revision.revert.empty() || !history.has(revision.revert)) return revision.commit;
   const std::vector<std::string> parents = history.parents(revision.revert);
   const auto name_at = [&](const std::string& commit) {
-    return PinPlace{history, commit, pin.file}.read(pin).value_or(PinText{}).name;
+    return PinPlace{history, commit, pin.file}.read(pin).value_or(git::PinText{}).name;
   };
   // If the pin has moved again since, the revert conflicts, and the build fails for that reason.
   const bool is_reverted = !parents.empty() && name_at(parents[0]) != name_at(revision.revert);
@@ -283,7 +289,7 @@ std::string commit_with_pin(const PinFile& pin, const Revision& revision, const 
 
 // Descends into the submodules that the file's path leads through.
 PinPlace place_of(const Config& config, const PinFile& pin, const Revision& revision) {
-  const History history =
+  const git::History history =
       (pin.in.empty() ? project_mirror(config) : companion_mirror(config, pin.in)).history();
   const auto holder = std::ranges::find(revision.companions, pin.in, &Pin::name);
   PinPlace place{history, "", pin.file, pin.in};
@@ -293,9 +299,10 @@ PinPlace place_of(const Config& config, const PinFile& pin, const Revision& revi
     place.commit = commit_with_pin(pin, revision, history);
   }
   while (place.history.has(place.commit)) {
-    const std::vector<Submodule> submodules = place.history.submodules(place.commit);
-    const auto inner = std::ranges::find_if(
-        submodules, [&](const Submodule& one) { return place.path.starts_with(one.path + "/"); });
+    const std::vector<git::Submodule> submodules = place.history.submodules(place.commit);
+    const auto inner = std::ranges::find_if(submodules, [&](const git::Submodule& one) {
+      return place.path.starts_with(one.path + "/");
+    });
     if (inner == submodules.end()) return place;
     const std::string name = place.prefix() + inner->path;
     const auto set = std::ranges::find(revision.submodules, name, &Pin::name);
@@ -310,17 +317,17 @@ PinPlace place_of(const Config& config, const PinFile& pin, const Revision& revi
 // A branch is refused, since two builds of one commit of the project would then differ.
 std::string resolve_pin(const Config& config, const PinFile& pin, const PinPlace& place,
                         const std::string& name) {
-  const Mirror mirror = companion_mirror(config, pin.companion);
+  const git::Mirror mirror = companion_mirror(config, pin.companion);
   std::vector<std::string> candidates;
-  if (!is_full_sha(to_lower(name))) {
+  if (!git::is_full_sha(to_lower(name))) {
     candidates.push_back(name.starts_with("refs/tags/") ? name : "refs/tags/" + name);
   }
   if (is_hex(to_lower(name))) candidates.push_back(to_lower(name));
   // Every job resolves its pins again, so the server is asked only for what the mirror lacks.
-  const History fetched = mirror.history();
+  const git::History fetched = mirror.history();
   for (const std::string& candidate : candidates) {
     if (fetched.has(candidate)) return candidate;
-    if (auto commit = rev_parse_commit(mirror.directory(), candidate)) return *commit;
+    if (auto commit = git::rev_parse_commit(mirror.directory(), candidate)) return *commit;
   }
   for (const std::string& candidate : candidates) {
     try {
@@ -329,15 +336,15 @@ std::string resolve_pin(const Config& config, const PinFile& pin, const PinPlace
       if (error.kind() != Error::Kind::BadInput) throw;
     }
   }
-  throw bad_input_at(
-      {place.origin()},
-      fmt::format("{} has no commit or tag '{}'", public_url(mirror.remote().url), printable(name)),
-      "Pin a commit or a tag that it has, and not a branch");
+  throw bad_input_at({place.origin()},
+                     fmt::format("{} has no commit or tag '{}'",
+                                 git::public_url(mirror.remote().url), printable(name)),
+                     "Pin a commit or a tag that it has, and not a branch");
 }
 
 std::string read_pinned_commit(const Config& config, const PinFile& pin, const Revision& revision) {
   const PinPlace place = place_of(config, pin, revision);
-  const std::optional<PinText> text = place.read(pin);
+  const std::optional<git::PinText> text = place.read(pin);
   if (!text) {
     throw bad_input_at({place.origin()},
                        fmt::format("the file that pins {} is missing", pin.companion),
@@ -371,7 +378,7 @@ std::vector<Pin> companions_with_pinned(const Config& config, const Revision& re
   return build.revision.companions;
 }
 
-MovedPins find_moved_pins(const Config& config, const History& history, const BuildPart& part,
+MovedPins find_moved_pins(const Config& config, const git::History& history, const BuildPart& part,
                           const std::string& before, const std::string& after) {
   MovedPins moved;
   std::set<std::string> plain_files;
@@ -381,8 +388,8 @@ MovedPins find_moved_pins(const Config& config, const History& history, const Bu
     if (!whole.starts_with(prefix) || (prefix.empty() && !pin.in.empty())) continue;
     const PinPlace old_place{history, before, whole.substr(prefix.size()), part.name};
     const PinPlace new_place{history, after, old_place.path, part.name};
-    const std::optional<PinText> old_text = old_place.read(pin);
-    const std::optional<PinText> new_text = new_place.read(pin);
+    const std::optional<git::PinText> old_text = old_place.read(pin);
+    const std::optional<git::PinText> new_text = new_place.read(pin);
     if (!old_text || !new_text || old_text->name == new_text->name) continue;
     PinChange move{{BuildPart::Kind::Companion, pin.companion},
                    resolve_pin(config, pin, old_place, old_text->name),
@@ -396,4 +403,4 @@ MovedPins find_moved_pins(const Config& config, const History& history, const Bu
   return moved;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

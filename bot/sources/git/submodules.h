@@ -13,7 +13,7 @@
 #include "core/git/mirror.h"
 #include "core/model/job.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 // Fetches the project's submodules, including nested ones.
 //
@@ -27,7 +27,7 @@ namespace perfsheriff {
 bool is_selected(std::span<const std::string> globs, const std::string& path);
 
 // The URL against which a repository's relative submodule URLs are resolved.
-std::string submodule_base(const Remote& remote);
+std::string submodule_base(const git::Remote& remote);
 
 // Fetches the submodules for the builds of one job. It does not retry an address that has failed.
 class SubmoduleFetcher {
@@ -56,7 +56,7 @@ class SubmoduleFetcher {
 // Maps each selected submodule of a commit, including nested ones, to whether it has been fetched.
 // Paths start at the project's root. `prefix` is the path of `mirror`'s repository, with a trailing
 // slash.
-std::map<std::string, bool> fetched_submodules(const Config& config, const Mirror& mirror,
+std::map<std::string, bool> fetched_submodules(const Config& config, const git::Mirror& mirror,
                                                const std::string& commit,
                                                const std::string& prefix);
 
@@ -90,7 +90,7 @@ struct MovedPins {
 };
 
 // The pins whose files lie directly in `part`, and name different commits at its two commits.
-MovedPins find_moved_pins(const Config& config, const History& history, const BuildPart& part,
+MovedPins find_moved_pins(const Config& config, const git::History& history, const BuildPart& part,
                           const std::string& before, const std::string& after);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 using Day = std::chrono::sys_days;
@@ -293,4 +293,4 @@ bool PackageSets::complete(CatalogEntry& entry, const RequirementsLookup& pip_re
   return entry.problem.empty();
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

@@ -14,7 +14,7 @@
 #include "bot/sources/catalog.h"
 #include "bot/sources/pip/packaging.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 struct IndexedPackage {
   std::string name;
@@ -42,4 +42,4 @@ class PackageSets {
   std::vector<IndexedPackage> packages_;
 };
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

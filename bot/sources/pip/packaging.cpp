@@ -15,7 +15,7 @@
 #include "core/base/numbers.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 // Each method consumes a token from the front of the text, or leaves the text unchanged.
@@ -264,7 +264,7 @@ std::string unescaped(std::string_view link) {
 std::string link_file_name(std::string_view link) {
   std::string plain = unescaped(link);
   plain.resize(std::min(plain.find_first_of("?#"), plain.size()));
-  return to_lower(percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
+  return to_lower(net::percent_decode(trim(plain.substr(plain.rfind('/') + 1))));
 }
 
 std::string unescape_comparisons(std::string_view attribute) {
@@ -430,4 +430,4 @@ std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_v
   return versions;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

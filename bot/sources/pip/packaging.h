@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 
 // Python's versions and version specifiers (PEP 440), and the requirements in a wheel's metadata.
 
@@ -78,4 +78,4 @@ std::vector<IndexedVersion> read_index_page(std::string_view page, std::string_v
                                             const std::optional<Interpreter>& python,
                                             std::string_view origin);
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

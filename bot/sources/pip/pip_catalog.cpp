@@ -16,7 +16,7 @@
 #include "core/model/build.h"
 #include "core/process/process.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 constexpr std::uint64_t kLargestPage = 64 << 20;
@@ -35,10 +35,10 @@ std::optional<Interpreter> local_python(const Config& config) {
   if (std::ranges::count(config.testbeds, ExecutorKind::Local, &TestbedConfig::executor) == 0) {
     return std::nullopt;
   }
-  const CommandResult captured =
-      capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
-               .directory = config.directory,
-               .timeout = 1min});
+  const process::CommandResult captured =
+      process::capture({.arguments = {"python3", "-I", "-S", "-c", kDescribePython},
+                        .directory = config.directory,
+                        .timeout = 1min});
   const std::vector<std::string_view> words = split(trim(captured.out), ' ');
   const auto number = [&](std::size_t place) -> std::optional<int> {
     const std::optional<double> read =
@@ -95,19 +95,20 @@ class PipCatalog final : public Catalog {
     return first && second && *first < *second;
   }
 
-  bool has_downloads() const override { return index_url() != public_url(index_url()); }
+  bool has_downloads() const override { return index_url() != git::public_url(index_url()); }
 
   // Downloads only wheels. To read a source archive, pip would run its code with access to the
   // credentials.
   bool download(const CatalogEntry& entry, const std::filesystem::path& directory) override {
-    Command pip{.arguments = {"python3", "-I", "-m", "pip", "download", "--quiet", "--no-input",
-                              "--disable-pip-version-check", "--no-cache-dir",
-                              "--only-binary=:all:", "--dest", directory},
-                .directory = config_.directory,
-                .environment = {{"PIP_INDEX_URL", index_url()}, {"PIP_NO_INDEX", std::nullopt}},
-                .timeout = config_.project.recipe.timeout};
+    process::Command pip{
+        .arguments = {"python3", "-I", "-m", "pip", "download", "--quiet", "--no-input",
+                      "--disable-pip-version-check", "--no-cache-dir",
+                      "--only-binary=:all:", "--dest", directory},
+        .directory = config_.directory,
+        .environment = {{"PIP_INDEX_URL", index_url()}, {"PIP_NO_INDEX", std::nullopt}},
+        .timeout = config_.project.recipe.timeout};
     std::ranges::copy(pip_requirements(entry.revision), std::back_inserter(pip.arguments));
-    const CommandResult ended = capture(pip);
+    const process::CommandResult ended = process::capture(pip);
     if (ended.status == 0) return true;
     if (ended.err.find("No module named pip") != std::string::npos) {
       throw bad_input(
@@ -126,13 +127,13 @@ class PipCatalog final : public Catalog {
     if (const std::optional<std::string> token = read_secret("PERFSHERIFF_INDEX_TOKEN")) {
       const std::size_t colon = token->find(':');
       const bool has_user = colon != std::string::npos;
-      url = public_url(url);
-      url.insert(
-          url.find("://") + 3,
-          fmt::format("{}:{}@", percent_encode(has_user ? token->substr(0, colon) : "__token__"),
-                      percent_encode(token->substr(colon + 1))));
+      url = git::public_url(url);
+      url.insert(url.find("://") + 3,
+                 fmt::format("{}:{}@",
+                             net::percent_encode(has_user ? token->substr(0, colon) : "__token__"),
+                             net::percent_encode(token->substr(colon + 1))));
     }
-    if (const std::optional<Url> parts = parse_url(url)) {
+    if (const std::optional<net::Url> parts = net::parse_url(url)) {
       const std::string& secret = parts->password.empty() ? parts->user : parts->password;
       if (!secret.empty()) register_secret(secret);
     }
@@ -147,7 +148,7 @@ class PipCatalog final : public Catalog {
                      .headers = {{"Accept",
                                   "application/vnd.pypi.simple.v1+json, "
                                   "application/vnd.pypi.simple.v1+html;q=0.1, text/html;q=0.01"}}});
-    const InputLocation place{public_url(url)};
+    const InputLocation place{git::public_url(url)};
     if (!page.found) {
       throw bad_input_at(place, "the index has no such package",
                          "Check nightly.packages, and that nightly.index_url is pip's --index-url");
@@ -164,9 +165,9 @@ class PipCatalog final : public Catalog {
   using Requirements = std::optional<std::vector<Requirement>>;
 
   Requirements requirements(const IndexedPackage& package, const IndexedVersion& version) {
-    const std::optional<Url> page = parse_url(package.page_url);
+    const std::optional<net::Url> page = net::parse_url(package.page_url);
     if (!page || version.metadata_link.empty()) return std::nullopt;
-    const std::optional<Url> file = resolve_url(*page, version.metadata_link);
+    const std::optional<net::Url> file = net::resolve_url(*page, version.metadata_link);
     if (!file) return std::nullopt;
     std::unique_lock lock(mutex_);
     if (const auto known = requirements_.find(file->text()); known != requirements_.end()) {
@@ -178,12 +179,12 @@ class PipCatalog final : public Catalog {
     return requirements_[file->text()] = std::move(read);
   }
 
-  Requirements fetch_requirements(const Url& file) const {
+  Requirements fetch_requirements(const net::Url& file) const {
     std::string url = file.text();
-    const std::optional<Url> index = parse_url(index_url());
+    const std::optional<net::Url> index = net::parse_url(index_url());
     if (index && index->origin() == file.origin() && has_downloads()) {
-      url.insert(url.find("://") + 3, fmt::format("{}:{}@", percent_encode(index->user),
-                                                  percent_encode(index->password)));
+      url.insert(url.find("://") + 3, fmt::format("{}:{}@", net::percent_encode(index->user),
+                                                  net::percent_encode(index->password)));
     }
     try {
       const github::Document metadata = github::get({.url = url, .limit = kLargestPage});
@@ -208,4 +209,4 @@ std::unique_ptr<Catalog> make_pip_catalog(const Config& config) {
   return std::make_unique<PipCatalog>(config);
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

@@ -218,9 +218,9 @@ void CulpritRefiner::announce(std::span<const ChangePoint> steps,
 }
 
 void CulpritRefiner::check_for_same_code(const BuildSequence& sequence) {
-  const bool same =
-      read_the_same_files(context_.task_context(), narrow_to(cells_, targets_),
-                          std::array{sequence.revisions.front(), sequence.revisions.back()}, false);
+  const bool same = tasks::read_the_same_files(
+      context_.task_context(), tasks::narrow_to(cells_, targets_),
+      std::array{sequence.revisions.front(), sequence.revisions.back()}, false);
   if (same) findings_.note_same_code();
 }
 

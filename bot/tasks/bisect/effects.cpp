@@ -109,10 +109,10 @@ std::optional<Comparison> residual_effect(const Comparison& effect,
       .series = effect.series,
       .change = less_steps(*effect.change),
       .interval = {{less_steps(effect.interval->low), less_steps(effect.interval->high)}}};
-  if (!passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
+  if (!analysis::passes(*rest.change, threshold) || rest.interval->low * rest.interval->high <= 0) {
     return std::nullopt;
   }
-  rest.verdict = verdict_for_move(effect.series.better, *rest.change);
+  rest.verdict = analysis::verdict_for_move(effect.series.better, *rest.change);
   return rest;
 }
 

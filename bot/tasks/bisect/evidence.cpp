@@ -52,23 +52,26 @@ std::optional<double> value_in(const Results& results, const Series& series) {
 
 }  // namespace
 
-std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const SeriesFilter& filter,
-                                          std::span<const FinishedJob* const> jobs) {
+std::vector<SeriesThreshold> targets_seen(const tasks::TaskContext& context,
+                                          const SeriesFilter& filter,
+                                          std::span<const tasks::FinishedJob* const> jobs) {
   std::vector<SeriesThreshold> targets;
   std::set<SeriesKey> seen;
   std::map<SeriesKey, std::size_t> places;  // In `targets`.
-  for (const FinishedJob* finished : jobs) {
+  for (const tasks::FinishedJob* finished : jobs) {
     for (const Run& run : finished->result.runs) {
       const Workload& workload = finished->job.workloads.at(run.workload);
       for (const Measurement& measurement : run.results.measurements) {
         const SeriesKey key{context.task().testbed, workload.suite, workload.cell, measurement.name,
                             measurement.metric};
         if (!measurement.value || (!seen.insert(key).second && !usage_of(key))) continue;
-        const auto threshold = threshold_in(filter, context.config(), key, measurement.value);
+        const auto threshold =
+            tasks::threshold_in(filter, context.config(), key, measurement.value);
         if (!threshold) continue;
         const auto [place, is_new] = places.try_emplace(key, targets.size());
         if (is_new) {
-          targets.push_back({series_of(context.config(), key.testbed, workload, measurement)});
+          targets.push_back(
+              {tasks::series_of(context.config(), key.testbed, workload, measurement)});
         }
         // The least change of one of the runner's own series is a share of its lowest level.
         targets[place->second].threshold = std::max(targets[place->second].threshold, *threshold);
@@ -79,9 +82,9 @@ std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const Seri
 }
 
 Evidence::Evidence(std::span<const std::string> keys, std::span<const SeriesThreshold> targets,
-                   std::span<const FinishedJob* const> jobs, Copies copies)
+                   std::span<const tasks::FinishedJob* const> jobs, Copies copies)
     : targets_(targets) {
-  for (const FinishedJob* finished : jobs) {
+  for (const tasks::FinishedJob* finished : jobs) {
     std::vector<Position> positions;
     for (Build build : finished->job.builds) {
       if (copies == Copies::Any) build.revision.copy.clear();
@@ -94,7 +97,7 @@ Evidence::Evidence(std::span<const std::string> keys, std::span<const SeriesThre
 }
 
 // One run for the engine is one round of one build, which has a process for each workload.
-void Evidence::add(const FinishedJob& finished, std::span<const Position> positions,
+void Evidence::add(const tasks::FinishedJob& finished, std::span<const Position> positions,
                    Copies copies) {
   std::map<int, ObservedRound> rounds;
   for (const Run& run : finished.result.runs) {
@@ -261,7 +264,7 @@ Comparison Evidence::comparison_of(const EstimatedChange& change, Range range) c
   switch (change.kind) {
     case EstimatedChange::Kind::Level: {
       const bool rose = change.fraction ? *change.fraction > 0 : change.after > change.before;
-      row.verdict = verdict_for_move(row.series.better, rose ? 1 : -1);
+      row.verdict = analysis::verdict_for_move(row.series.better, rose ? 1 : -1);
       break;
     }
     case EstimatedChange::Kind::StartsFailing:
@@ -295,7 +298,8 @@ void ProbeLog::add(std::span<const Probe> sequence, const std::optional<Revision
   }
 }
 
-std::vector<Probe> ProbeLog::probes_of(const Series& series, std::span<const FinishedJob> jobs,
+std::vector<Probe> ProbeLog::probes_of(const Series& series,
+                                       std::span<const tasks::FinishedJob> jobs,
                                        int warm_up) const {
   const auto measures_it = [&](const Workload& workload) {
     return is_same_cell(series.key, workload);

@@ -16,8 +16,9 @@
 namespace perfsheriff::bisection {
 
 // The series that have a value in these jobs and match the filter, in order of first appearance.
-std::vector<SeriesThreshold> targets_seen(const TaskContext& context, const SeriesFilter& filter,
-                                          std::span<const FinishedJob* const> jobs);
+std::vector<SeriesThreshold> targets_seen(const tasks::TaskContext& context,
+                                          const SeriesFilter& filter,
+                                          std::span<const tasks::FinishedJob* const> jobs);
 
 // The jobs of one search, in the engine's terms.
 class Evidence {
@@ -28,7 +29,7 @@ class Evidence {
 
   // `keys` has the build key of each position. The targets and the jobs must outlive this object.
   Evidence(std::span<const std::string> keys, std::span<const SeriesThreshold> targets,
-           std::span<const FinishedJob* const> jobs, Copies copies = Copies::Exact);
+           std::span<const tasks::FinishedJob* const> jobs, Copies copies = Copies::Exact);
 
   const std::vector<JobEvidence>& jobs() const { return jobs_; }
 
@@ -47,7 +48,7 @@ class Evidence {
     const Workload* workload;
   };
 
-  void add(const FinishedJob& finished, std::span<const Position> positions, Copies copies);
+  void add(const tasks::FinishedJob& finished, std::span<const Position> positions, Copies copies);
   void read(const Process& process, std::vector<Observation>& observations) const;
   void ignore_absent_benchmarks();
   std::vector<Observation> observations_at(Position position, std::size_t metric) const;
@@ -66,7 +67,7 @@ class ProbeLog {
   void add(std::span<const Probe> sequence, const std::optional<Revision>& leads_to);
 
   // The builds that the jobs tried for this series, with its value in each run after the warm-up.
-  std::vector<Probe> probes_of(const Series& series, std::span<const FinishedJob> jobs,
+  std::vector<Probe> probes_of(const Series& series, std::span<const tasks::FinishedJob> jobs,
                                int warm_up) const;
 
  private:

@@ -80,7 +80,7 @@ void Findings::add_undone(const Culprit& culprit) { merge_into(all_.undone, culp
 
 void Findings::note_same_code() {
   all_.same_code = true;
-  note(std::string(kSameFilesRead));
+  note(std::string(tasks::kSameFilesRead));
 }
 
 void Findings::leave_unexplained(const Comparison& rest) { all_.unexplained.push_back(rest); }

@@ -24,14 +24,14 @@ bool gave_nothing(const Run& run) {
          std::ranges::none_of(run.results.measurements, [](auto& one) { return !!one.value; });
 }
 
-bool only_failed_to_build(const FinishedJob* finished) {
+bool only_failed_to_build(const tasks::FinishedJob* finished) {
   const auto failed = [](const BuildOutcome& build) { return build.status != Status::Ok; };
   return finished->result.runs.empty() && std::ranges::any_of(finished->result.builds, failed);
 }
 
 }  // namespace
 
-BuildLog::BuildLog(std::span<const FinishedJob> jobs, Recipe recipe,
+BuildLog::BuildLog(std::span<const tasks::FinishedJob> jobs, Recipe recipe,
                    std::optional<Revision> control)
     : recipe_(std::move(recipe)), control_(std::move(control)) {
   for (const auto& [label, job, result] : jobs) {
@@ -92,19 +92,19 @@ bool BuildLog::suspects_an_outage() const {
   return control_ && (!control_failures_.empty() || streak_.size() >= kSuspectStreak);
 }
 
-std::optional<RunOutage> drop_outages(std::vector<const FinishedJob*>& jobs) {
+std::optional<RunOutage> drop_outages(std::vector<const tasks::FinishedJob*>& jobs) {
   std::erase_if(jobs, only_failed_to_build);
-  const auto has_failures = [](const FinishedJob* one) {
+  const auto has_failures = [](const tasks::FinishedJob* one) {
     return std::ranges::any_of(one->result.runs, gave_nothing);
   };
   if (std::ranges::none_of(jobs, has_failures)) return std::nullopt;
 
-  std::vector<const FinishedJob*> kept;
+  std::vector<const tasks::FinishedJob*> kept;
   std::size_t streak_start = 0;
   int working_failures = 0;
   std::set<std::string> working;
   std::optional<RunOutage> outage;
-  for (const FinishedJob* finished : jobs) {
+  for (const tasks::FinishedJob* finished : jobs) {
     const std::vector<Run>& runs = finished->result.runs;
     kept.push_back(finished);
     if (!std::ranges::all_of(runs, gave_nothing) || runs.empty()) {
@@ -130,7 +130,7 @@ std::optional<RunOutage> drop_outages(std::vector<const FinishedJob*>& jobs) {
   return outage;
 }
 
-TaskContext::Delay delay_after(std::size_t tries, const std::string& reason) {
+tasks::TaskContext::Delay delay_after(std::size_t tries, const std::string& reason) {
   if (tries >= kMaxTries) throw give_up("after {} tries, {}", tries, reason);
   return {tries < kShortWaits.size() ? kShortWaits.at(tries) : kLongWait, reason};
 }

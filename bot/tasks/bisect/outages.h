@@ -32,7 +32,8 @@ class BuildLog {
   };
 
   // `control` is a revision that is known to build even before any job has run.
-  BuildLog(std::span<const FinishedJob> jobs, Recipe recipe, std::optional<Revision> control);
+  BuildLog(std::span<const tasks::FinishedJob> jobs, Recipe recipe,
+           std::optional<Revision> control);
 
   const Recipe& recipe() const { return recipe_; }
   // These look a build up by its key, and return null if there is no such record.
@@ -67,10 +68,10 @@ struct RunOutage {
 
 // Removes the jobs that ran during outages, and those that ran nothing because a build failed.
 // Returns the outage that is still going on, if any.
-std::optional<RunOutage> drop_outages(std::vector<const FinishedJob*>& jobs);
+std::optional<RunOutage> drop_outages(std::vector<const tasks::FinishedJob*>& jobs);
 
 // How long to wait after this many failed tries: seconds at first, and then an hour, or until
 // something else has been built. Throws once that has gone on for days.
-TaskContext::Delay delay_after(std::size_t tries, const std::string& reason);
+tasks::TaskContext::Delay delay_after(std::size_t tries, const std::string& reason);
 
 }  // namespace perfsheriff::bisection

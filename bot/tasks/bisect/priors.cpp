@@ -118,7 +118,7 @@ std::map<std::string, double> files_with_a_larger_share(std::span<const Run* con
 
 // The files of the functions that changed in the same direction as the whole run.
 std::map<std::string, double> files_that_changed_speed(const ProfiledRuns& runs) {
-  const ProfileDifference difference = compare_profiles(runs[0], runs[1]);
+  const ProfileDifference difference = analysis::compare_profiles(runs[0], runs[1]);
   const bool improved = difference.total_after < difference.total_before;
   std::map<std::string, double> files;
   for (const ProfileChange& change : difference.changes) {
@@ -130,10 +130,10 @@ std::map<std::string, double> files_that_changed_speed(const ProfiledRuns& runs)
 }
 
 // The paths are made relative to `part`, and files outside it are left out.
-std::map<std::string, double> slower_files(std::span<const FinishedJob* const> surveys,
+std::map<std::string, double> slower_files(std::span<const tasks::FinishedJob* const> surveys,
                                            const BuildPart& part) {
   ProfiledRuns runs;
-  for (const FinishedJob* survey : surveys) {
+  for (const tasks::FinishedJob* survey : surveys) {
     for (const Run& run : survey->result.runs) {
       if (!run.profile.entries.empty()) runs.at(run.build).push_back(&run);
     }
@@ -156,7 +156,7 @@ std::vector<SuiteCell> cell_worth_profiling(SearchContext& context, const Search
   const Comparison& largest = *std::ranges::max_element(
       ends, {}, [](const Comparison& row) { return std::abs(row.change.value_or(0)); });
   std::vector<SuiteCell> cells =
-      narrow_to(query.cells, std::array{SeriesThreshold{largest.series}});
+      tasks::narrow_to(query.cells, std::array{SeriesThreshold{largest.series}});
   if (cells.empty() || cells[0].workload.profile.empty()) return {};
   cells.resize(1);
   const Costs costs = context.estimate_costs(cells);
@@ -165,7 +165,7 @@ std::vector<SuiteCell> cell_worth_profiling(SearchContext& context, const Search
       context.outcome_of_build({cells[0].recipe, query.sequence.back()}).made_in);
   const double halvings = std::log2(static_cast<double>(query.sequence.size() - 1));
   const Duration saved = std::min(build * halvings, costs.budget_left) * kSavedByAProfile;
-  return 2 * kFewestProfiles * costs.run < saved ? cells : std::vector<SuiteCell>();
+  return 2 * analysis::kFewestProfiles * costs.run < saved ? cells : std::vector<SuiteCell>();
 }
 
 // Identifies the sequence, whichever copies of its builds are used. Its ends are not enough, since
@@ -182,7 +182,7 @@ std::string survey_label(const SearchQuery& query) {
 
 // Requests a job that profiles the two ends and lists their sources, if it would tell anything new.
 void survey_ends(SearchContext& context, const SearchQuery& query, const SearchState& state,
-                 std::span<const FinishedJob* const> surveys, bool wants_sources) {
+                 std::span<const tasks::FinishedJob* const> surveys, bool wants_sources) {
   const Recipe& recipe = query.cells[0].recipe;
   const std::array ends{query.sequence.front(), query.sequence.back()};
   const auto is_cached = [&](const Revision& end) {
@@ -204,8 +204,8 @@ void survey_ends(SearchContext& context, const SearchQuery& query, const SearchS
       return;
     }
   }
-  Job job =
-      profiled.empty() ? job_for(query.cells, ends, 0) : job_for(profiled, ends, kFewestProfiles);
+  Job job = profiled.empty() ? tasks::job_for(query.cells, ends, 0)
+                             : tasks::job_for(profiled, ends, analysis::kFewestProfiles);
   job.profile = !profiled.empty();
   job.lists_sources = wants_sources && surveys.empty();
   const char* progress = job.profile ? "profiling both ends, to try the likeliest commits first"
@@ -222,7 +222,7 @@ std::vector<double> find_weights(SearchContext& context, const SearchQuery& quer
       context.try_asking(question).value_or(ChangedPaths{}).by_commit;
   if (paths.size() + 1 != commits.size()) return {};
 
-  const std::vector<const FinishedJob*> surveys = context.replay(survey_label(query));
+  const std::vector<const tasks::FinishedJob*> surveys = context.replay(survey_label(query));
   if (may_survey) {
     const bool wants_sources = !query.cells[0].recipe.command.empty() &&
                                std::ranges::any_of(paths | std::views::join, is_compiled_kind);
@@ -230,7 +230,7 @@ std::vector<double> find_weights(SearchContext& context, const SearchQuery& quer
   }
   FileFacts facts{.used = files_in_use(query.cells),
                   .slower = slower_files(surveys, query.subject.part)};
-  for (const FinishedJob* survey : surveys) {
+  for (const tasks::FinishedJob* survey : surveys) {
     for (const BuildOutcome& build : survey->result.builds) {
       facts.compiled.insert(build.compiled_sources.begin(), build.compiled_sources.end());
     }
@@ -291,13 +291,13 @@ std::optional<std::vector<double>> weigh_commits(SearchContext& context, const S
   const bool has_begun = std::ranges::any_of(state.tried, is_inside);
   if (!has_begun && std::ranges::none_of(state.next_positions, is_inside)) return std::nullopt;
   std::vector<double> weights = find_weights(context, query, state, !has_begun);
-  if (Memo* memo = context.task_context().memo()) (*memo)[survey_label(query)] = weights;
+  if (tasks::Memo* memo = context.task_context().memo()) (*memo)[survey_label(query)] = weights;
   return weights;
 }
 
 std::optional<std::vector<double>> remembered_weights(SearchContext& context,
                                                       const SearchQuery& query) {
-  const Memo* memo = context.task_context().memo();
+  const tasks::Memo* memo = context.task_context().memo();
   const std::string label = survey_label(query);
   if (memo == nullptr || !memo->contains(label)) return std::nullopt;
   context.replay(label);  // The surveys count towards the costs, as they did the first time.

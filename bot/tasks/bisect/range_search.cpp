@@ -112,7 +112,7 @@ bool can_pool(const SearchQuery& query) {
 }
 
 // A scheduler chooses a node for each job, though all nodes may share their builds.
-bool has_one_machine(const TaskContext& context) {
+bool has_one_machine(const tasks::TaskContext& context) {
   return std::ranges::none_of(context.config().testbeds, [&](const TestbedConfig& testbed) {
     return testbed.name == context.task().testbed &&
            (testbed.ephemeral || testbed.executor != ExecutorKind::Local);
@@ -123,7 +123,8 @@ bool has_one_machine(const TaskContext& context) {
 Search search_for(const SearchContext& context, const SearchQuery& query,
                   std::span<const std::string> keys, std::span<const SeriesThreshold> metrics) {
   const bool published = is_published(query.sequence.front());
-  const Costs costs = context.estimate_costs(narrow_to(query.cells, query.targets), published);
+  const Costs costs =
+      context.estimate_costs(tasks::narrow_to(query.cells, query.targets), published);
   Search search{.last = keys.size() - 1,
                 .confidence = query.confidence,
                 .candidate = published ? "version" : "commit",
@@ -151,7 +152,7 @@ Search search_for(const SearchContext& context, const SearchQuery& query,
   }
   const auto jobs = context.replayed_jobs();
   if (jobs.empty()) return search;
-  const bool any_built = std::ranges::any_of(jobs, [](const FinishedJob& finished) {
+  const bool any_built = std::ranges::any_of(jobs, [](const tasks::FinishedJob& finished) {
     return std::ranges::count(finished.result.builds, Status::Ok, &BuildOutcome::status) > 0;
   });
   const std::vector<std::string>& listed = jobs.back().result.kept_builds;
@@ -190,7 +191,7 @@ std::string describe_progress(const SearchContext& context, const NextJob& next,
       fmt::format("{}{} and {} so far", pluralize(static_cast<std::size_t>(effort.builds), "build"),
                   effort.failed_builds > 0 ? fmt::format(" ({} failed)", effort.failed_builds) : "",
                   pluralize(static_cast<std::size_t>(effort.runs), "run")));
-  const FinishedJob& latest = context.task_context().jobs().back();
+  const tasks::FinishedJob& latest = context.task_context().jobs().back();
   for (const BuildOutcome& build : latest.result.builds) {
     if (build.status == Status::Ok) continue;
     parts.push_back(label_of(latest.job.builds.at(build.build).revision) + " did not build");
@@ -213,14 +214,14 @@ PlannedJob job_from(const SearchContext& context, const NextJob& next, const Sea
     }
   }
   const int rounds = query.build_per_run ? 1 + query.build_per_run->warm_up : next.rounds;
-  Job job = job_for(narrow_to(query.cells, query.targets), revisions, rounds);
+  Job job = tasks::job_for(tasks::narrow_to(query.cells, query.targets), revisions, rounds);
   job.never_repeats = next.only_ages;
   return {.job = std::move(job), .progress = describe_progress(context, next, query)};
 }
 
 Unbuildable unbuildable_in(SearchContext& context, const SearchQuery& query,
                            std::span<const std::string> keys,
-                           std::span<const FinishedJob* const> jobs) {
+                           std::span<const tasks::FinishedJob* const> jobs) {
   Unbuildable unbuildable;
   if (!query.build_per_run) {
     const BuildLog& log = context.log_of(query.cells[0].recipe);
@@ -234,7 +235,7 @@ Unbuildable unbuildable_in(SearchContext& context, const SearchQuery& query,
   // The engine requests a build again if it did not run, so a second failure marks it unbuildable.
   std::set<Position> built;
   std::set<Position> failed;
-  for (const FinishedJob* finished : jobs) {
+  for (const tasks::FinishedJob* finished : jobs) {
     for (const BuildOutcome& outcome : finished->result.builds) {
       Build build = finished->job.builds.at(outcome.build);
       build.revision.copy.clear();
@@ -251,7 +252,8 @@ Unbuildable unbuildable_in(SearchContext& context, const SearchQuery& query,
 }
 
 SearchState decide_on(SearchContext& context, const SearchQuery& query,
-                      std::span<const std::string> keys, std::span<const FinishedJob* const> jobs,
+                      std::span<const std::string> keys,
+                      std::span<const tasks::FinishedJob* const> jobs,
                       const Unbuildable& unbuildable) {
   SearchState state{.metrics = query.targets};
   std::vector<SeriesThreshold>& metrics = state.metrics;
@@ -325,11 +327,11 @@ SearchState locate(SearchContext& context, const SearchQuery& query) {
   }
   const std::string label = label_for(query.cells, keys, query.targets) +
                             (query.build_per_run ? ", a build for each run" : "");
-  std::vector<const FinishedJob*> jobs = context.replay(label);
+  std::vector<const tasks::FinishedJob*> jobs = context.replay(label);
   const Unbuildable unbuildable = unbuildable_in(context, query, keys, jobs);
   const std::string question = fmt::format("{} {} {} {}", label, jobs.size(), unbuildable.size(),
                                            static_cast<int>(query.goal));
-  Memo* memo = context.task_context().memo();
+  tasks::Memo* memo = context.task_context().memo();
   if (memo != nullptr && memo->contains(question)) {
     return std::any_cast<SearchState>(memo->at(question));
   }
@@ -339,8 +341,10 @@ SearchState locate(SearchContext& context, const SearchQuery& query) {
         fmt::format("{} ran before, and fails now: {}", label_of(outage->control),
                     replace_all(outage->reason, "\n", " "));
     context.task_context().delay(delay_after(static_cast<std::size_t>(outage->tries), reason));
-    context.submit({label, job_for(narrow_to(query.cells, query.targets), {&outage->control, 1}, 1),
-                    "waiting for an outage to end: " + reason});
+    context.submit(
+        {label,
+         tasks::job_for(tasks::narrow_to(query.cells, query.targets), {&outage->control, 1}, 1),
+         "waiting for an outage to end: " + reason});
   }
   SearchState state = decide_on(context, query, keys, jobs, unbuildable);
   state.label = label;
@@ -367,13 +371,14 @@ bool has_any_series(SearchContext& context, std::span<const SuiteCell> cells,
                     const Revision& revision, std::span<const SeriesThreshold> targets) {
   const std::array keys{key_of({cells[0].recipe, revision})};
   const std::string label = label_for(cells, keys, targets);
-  const std::vector<const FinishedJob*> jobs = context.replay(label);
+  const std::vector<const tasks::FinishedJob*> jobs = context.replay(label);
   if (!jobs.empty()) return !Evidence(keys, targets, jobs).measured_at(0).empty();
   if (context.estimate_costs(cells, is_published(revision)).budget_left <= 0s) return false;
   context.task_context().report("seeking the first build that has the benchmark: trying " +
                                 label_of(revision));
-  context.task_context().run(label, job_for(narrow_to(cells, targets), {&revision, 1}, 1));
-  throw Waiting{};
+  context.task_context().run(label,
+                             tasks::job_for(tasks::narrow_to(cells, targets), {&revision, 1}, 1));
+  throw tasks::Waiting{};
 }
 
 }  // namespace perfsheriff::bisection

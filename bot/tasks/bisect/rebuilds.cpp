@@ -92,7 +92,7 @@ Revision Rebuilds::copy_of(const Revision& original, int number) const {
 }
 
 std::vector<SuiteCell> Rebuilds::cells_for(const RebuildTest& test) const {
-  return narrow_to(query_.cells, std::array{SeriesThreshold{test.change.series}});
+  return tasks::narrow_to(query_.cells, std::array{SeriesThreshold{test.change.series}});
 }
 
 // The rebuilds that make the two sides alternate in time. The side that was built first needs a
@@ -128,7 +128,8 @@ double Rebuilds::outside_change_probability(const ChangePoint& step) const {
     return made(query_.sequence[position])->first->made_at >= std::min(good.made_at, bad.made_at);
   });
   const bool suspect = is_kept(step.range.good) || is_kept(step.range.bad) ||
-                       !inputs_that_differ(good, bad).empty() || later == std::ssize(later_side);
+                       !tasks::inputs_that_differ(good, bad).empty() ||
+                       later == std::ssize(later_side);
   return suspect ? 1 : matching_outside_change_probability(static_cast<int>(later));
 }
 
@@ -256,7 +257,7 @@ RebuildResult Rebuilds::rebuild(const Revision& original, int copies, const Rebu
     return Unproven{"the budget ended before it could be built again", true};
   }
   context_.submit(
-      {label, job_for(cells, open, rounds),
+      {label, tasks::job_for(cells, open, rounds),
        fmt::format("building {} again, to see whether its builds agree", label_of(original))});
 }
 
@@ -284,7 +285,7 @@ RebuildResult Rebuilds::compare_closely(const Revision& original, const Revision
                     outcome.out_of_budget};
   }
   return BuildMismatch{{copy, outcome.steps[0].effects,
-                        inputs_that_differ(*made(original)->first, *made(copy)->last)}};
+                        tasks::inputs_that_differ(*made(original)->first, *made(copy)->last)}};
 }
 
 }  // namespace perfsheriff::bisection

@@ -29,8 +29,8 @@ std::optional<Series> leading_series(const Bisection& result) {
 
 }  // namespace
 
-std::vector<const FinishedJob*> SearchContext::replay(const std::string& label) {
-  std::vector<const FinishedJob*> jobs;
+std::vector<const tasks::FinishedJob*> SearchContext::replay(const std::string& label) {
+  std::vector<const tasks::FinishedJob*> jobs;
   for (std::size_t index = 0; index < task_context_.jobs().size(); ++index) {
     if (task_context_.jobs()[index].label != label) continue;
     jobs.push_back(&task_context_.jobs()[index]);
@@ -95,7 +95,7 @@ std::vector<SeriesThreshold> SearchContext::targets_of(std::span<const Compariso
     const std::optional<double> threshold =
         given != filter.targets.end()
             ? given->threshold
-            : threshold_in(filter, task_context_.config(), series.key, effect.before);
+            : tasks::threshold_in(filter, task_context_.config(), series.key, effect.before);
     targets.push_back({series, threshold.value_or(task_context_.config().threshold)});
   }
   return targets;
@@ -110,7 +110,7 @@ void SearchContext::retry(std::span<const SuiteCell> cells, std::vector<Revision
   if (failed.empty()) return;
   replay("retry");
   if (estimate_costs(cells, is_published(failed[0])).budget_left <= 0s) return;
-  Job job = job_for(cells, failed, 0);
+  Job job = tasks::job_for(cells, failed, 0);
   const auto needs_control = [&](const Revision& one) {
     return can_vary({log.recipe(), one}) && !failure_of(one)->another_built_since;
   };

@@ -37,10 +37,10 @@ struct PlannedJob {
 
 class SearchContext {
  public:
-  SearchContext(TaskContext& context, const BisectRequest& request)
+  SearchContext(tasks::TaskContext& context, const BisectRequest& request)
       : task_context_(context), request_(request) {}
 
-  TaskContext& task_context() const { return task_context_; }
+  tasks::TaskContext& task_context() const { return task_context_; }
   const Config& config() const { return task_context_.config(); }
   const BisectRequest& request() const { return request_; }
   // The series of these effects, each with its threshold.
@@ -68,8 +68,8 @@ class SearchContext {
   void retry(std::span<const SuiteCell> cells, std::vector<Revision> failed);
 
   // Returns the jobs with this label, and advances the replay to the last of them.
-  std::vector<const FinishedJob*> replay(const std::string& label);
-  std::span<const FinishedJob> replayed_jobs() const {
+  std::vector<const tasks::FinishedJob*> replay(const std::string& label);
+  std::span<const tasks::FinishedJob> replayed_jobs() const {
     return task_context_.jobs().first(replayed_);
   }
   Costs estimate_costs(std::span<const SuiteCell> cells, bool published = false) const;
@@ -90,7 +90,7 @@ class SearchContext {
  private:
   [[noreturn]] void build_control(const BuildLog& log, Job job);
 
-  TaskContext& task_context_;
+  tasks::TaskContext& task_context_;
   const BisectRequest& request_;
   std::size_t replayed_ = 0;  // How many jobs had finished at this point of the replay.
   int warm_up_ = 0;

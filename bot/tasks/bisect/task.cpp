@@ -17,7 +17,7 @@
 #include "core/base/error.h"
 #include "core/base/text.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 using bisection::CommitRange;
@@ -156,4 +156,4 @@ Bisection advance_task(TaskContext& task_context, const BisectRequest& request) 
   return result;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

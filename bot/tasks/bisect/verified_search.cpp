@@ -141,15 +141,16 @@ class VerifiedSearch {
     const auto revert = std::ranges::find(commits, step.undone_by, &Commit::sha);
     const auto position = static_cast<Position>(revert - commits.begin());
     if (revert == commits.end() || state.tried.contains(position) || query_.build_per_run) return;
-    const std::vector<SuiteCell> cells = narrow_to(query_.cells, query_.targets);
-    const std::vector<const FinishedJob*> jobs = context_.replay(state.label);
+    const std::vector<SuiteCell> cells = tasks::narrow_to(query_.cells, query_.targets);
+    const std::vector<const tasks::FinishedJob*> jobs = context_.replay(state.label);
     if (context_.estimate_costs(cells).budget_left <= 0s || jobs.back()->result.runs.empty()) {
       return;
     }
     context_.submit(
         {state.label,
-         job_for(cells, std::array{query_.sequence[step.range.bad], query_.sequence[position]},
-                 kRoundsAtARevert + state.warm_up),
+         tasks::job_for(cells,
+                        std::array{query_.sequence[step.range.bad], query_.sequence[position]},
+                        kRoundsAtARevert + state.warm_up),
          fmt::format("measuring {}, which may undo {}", short_sha(revert->sha),
                      short_sha(commits[step.range.bad].sha))});
   }
@@ -190,7 +191,8 @@ class VerifiedSearch {
     const bool in_doubt = state.next ? history && history->varies : is_open || may_be_stale;
     const Comparison* largest = largest_of(outcome.ends);
     if (!query_.subject.is_main || !in_doubt || largest == nullptr ||
-        !passes(largest->change.value_or(0), context_.targets_of({largest, 1})[0].threshold)) {
+        !analysis::passes(largest->change.value_or(0),
+                          context_.targets_of({largest, 1})[0].threshold)) {
       return std::nullopt;
     }
     const RebuildResult result = rebuilds.verify_ends(*largest);
@@ -311,7 +313,8 @@ class VerifiedSearch {
     const auto is_explained = [&](const Comparison& row) {
       return method.varying.contains(row.series.key)
                  ? kMinShareOfVariation * log_distance(row) < distance
-                 : !passes(row.change.value_or(0), context_.targets_of({&row, 1})[0].threshold);
+                 : !analysis::passes(row.change.value_or(0),
+                                     context_.targets_of({&row, 1})[0].threshold);
     };
     dependency_.reset();
     if (std::ranges::all_of(state.outcome.ends, is_explained) &&

@@ -30,8 +30,8 @@ void install(SearchContext& context, std::span<const SuiteCell> cells, const Rev
   const std::string label = "install " + key_of({cells[0].recipe, published});
   if (!context.replay(label).empty()) return;
   context.task_context().report("installing " + label_of(published));
-  context.task_context().run(label, job_for(cells, {&published, 1}, 0));
-  throw Waiting{};
+  context.task_context().run(label, tasks::job_for(cells, {&published, 1}, 0));
+  throw tasks::Waiting{};
 }
 
 // What installing a version has shown.

@@ -104,9 +104,9 @@ std::string bisection_chart(const Case& c, const ProbedSeries& probed) {
 // on either side of the change are known.
 ProbedSeries own_probes(const Case& c) {
   const Bisection& bisection = *c.bisection;
-  std::vector<CaseFinding> findings = case_findings(c);
-  std::erase_if(findings, [](const CaseFinding& finding) { return !finding.own; });
-  for (const CaseFinding& finding : findings) {
+  std::vector<analysis::CaseFinding> findings = analysis::case_findings(c);
+  std::erase_if(findings, [](const analysis::CaseFinding& finding) { return !finding.own; });
+  for (const analysis::CaseFinding& finding : findings) {
     if (finding.key() == bisection.probed.key) break;
     for (ProbedSeries other : bisection.also_probed) {
       if (other.series.key != finding.key()) continue;
@@ -119,7 +119,7 @@ ProbedSeries own_probes(const Case& c) {
     }
   }
   const bool is_own_series =
-      std::ranges::count(findings, bisection.probed.key, &CaseFinding::key) > 0;
+      std::ranges::count(findings, bisection.probed.key, &analysis::CaseFinding::key) > 0;
   if (is_own_series || findings.empty()) return {bisection.probed, bisection.probes};
 
   const Comparison& figures = findings.front().figures;
@@ -206,30 +206,31 @@ constexpr std::size_t kPointsInAll = 60;
 
 // Renders the case's issue without its chart, which this page draws itself, and without its links
 // to the dashboard, which would lead to this page.
-IssueText issue_text(const RequestContext& context, Case c) {
-  c.related = cases::of_same_night(context.store, c);
+report::IssueText issue_text(const RequestContext& context, Case c) {
+  c.related = store::cases::of_same_night(context.store, c);
   c.explanation.chart.reset();
   Config config = context.config;
   config.server.url.clear();
-  return render_issue(c, config, std::numeric_limits<std::size_t>::max());
+  return report::render_issue(c, config, std::numeric_limits<std::size_t>::max());
 }
 
 // Adds a row for each of the leading series, and a chart for the first.
 void add_series(const RequestContext& context, const Case& c, View& view) {
   View::List rows;
-  std::vector<CaseFinding> findings = case_findings(c);
-  if (std::ranges::any_of(findings, &CaseFinding::own)) {
-    std::erase_if(findings, [](const CaseFinding& finding) { return !finding.own; });
+  std::vector<analysis::CaseFinding> findings = analysis::case_findings(c);
+  if (std::ranges::any_of(findings, &analysis::CaseFinding::own)) {
+    std::erase_if(findings, [](const analysis::CaseFinding& finding) { return !finding.own; });
   }
-  for (const CaseFinding& finding :
+  for (const analysis::CaseFinding& finding :
        std::span(findings).first(std::min(findings.size(), kSeriesShown))) {
-    const std::optional<StoredSeries> stored = series::find(context.store, finding.key());
+    const std::optional<store::StoredSeries> stored =
+        store::series::find(context.store, finding.key());
     if (!stored) continue;
-    const std::vector<Point> later =
-        series::points(context.store, stored->id,
-                       {.from = c.affected.position, .count = kPointsAfter, .earliest = true});
-    const PointWindow around{.to = later.empty() ? c.affected.position : later.back().position,
-                             .count = kPointsInAll};
+    const std::vector<Point> later = store::series::points(
+        context.store, stored->id,
+        {.from = c.affected.position, .count = kPointsAfter, .earliest = true});
+    const store::PointWindow around{
+        .to = later.empty() ? c.affected.position : later.back().position, .count = kPointsInAll};
     const View series = series_name_view(stored->id, finding.key());
     if (rows.empty()) {
       const SeriesView series_view = load_series_view(context, *stored, around);
@@ -238,9 +239,10 @@ void add_series(const RequestContext& context, const Case& c, View& view) {
                  {{"series", series}, {"chart", history_chart(series_view, context.config)}});
       }
     }
-    rows.push_back({{"series", series},
-                    {"sparkline", sparkline(series::points(context.store, stored->id, around))},
-                    {"change", inline_markdown_to_html(change_in_words(finding.figures))}});
+    rows.push_back(
+        {{"series", series},
+         {"sparkline", sparkline(store::series::points(context.store, stored->id, around))},
+         {"change", inline_markdown_to_html(report::change_in_words(finding.figures))}});
   }
   if (!rows.empty()) view.set("signals", {{"rows", std::move(rows)}});
 }
@@ -257,8 +259,8 @@ View::List timeline_rows(const Case& c) {
 // The case's jobs, grouped by task, oldest first.
 View::List log_rows(const RequestContext& context, const Case& c) {
   std::map<Id, std::pair<std::string, View::List>> tasks;
-  const std::vector<jobs::Summary> found =
-      jobs::list(context.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
+  const std::vector<store::jobs::Summary> found =
+      store::jobs::list(context.store, {.owner = Owner{Owner::Kind::Case, c.id}}, kJobsShown);
   for (auto job = found.rbegin(); job != found.rend(); ++job) {
     tasks[job->task].first = job->task_kind;
     tasks[job->task].second.push_back({{"job", job->id}});
@@ -278,7 +280,7 @@ Page case_list_page(const RequestContext& context) {
   std::size_t all = 0;
   for (const std::string_view name : names_of(CaseState{})) {
     const auto state = parse_name<CaseState>(name);
-    const std::size_t count = cases::count_in(context.store, state);
+    const std::size_t count = store::cases::count_in(context.store, state);
     all += count;
     if (count == 0 && state != chosen) continue;
     tabs.push_back({{"state", name},
@@ -306,10 +308,10 @@ Page case_list_page(const RequestContext& context) {
 }
 
 Page case_page(const RequestContext& context) {
-  const std::optional<Case> found = cases::find(context.store, context.number());
+  const std::optional<Case> found = store::cases::find(context.store, context.number());
   if (!found) return problem_page(404, "There is no such case.");
   const Case& c = *found;
-  const IssueText issue = issue_text(context, c);
+  const report::IssueText issue = issue_text(context, c);
   const FoldedHtml body = split_markdown_to_html(issue.body);
   View view{{"id", c.id},
             {"heading", inline_markdown_to_html(issue.title)},

@@ -18,7 +18,7 @@ constexpr std::size_t kRowsOnPage = 50;
 constexpr std::size_t kBuildsOffered = 60;
 
 View::List offered_builds(const RequestContext& context) {
-  std::vector<Nightly> latest = browse::measured_builds(context.store, kBuildsOffered);
+  std::vector<Nightly> latest = store::browse::measured_builds(context.store, kBuildsOffered);
   std::ranges::reverse(latest);
   const std::vector<BuildLabel> labels = label_builds(context.config, latest);
   View::List builds;
@@ -38,7 +38,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
                      const BuildComparison& comparison) {
   const std::optional<Verdict> chosen = enum_parameter<Verdict>(context.request, "verdict");
   const Pagination pagination(context.request, kRowsOnPage);
-  std::vector<const Comparison*> sorted = worst_first(comparison.rows);
+  std::vector<const Comparison*> sorted = analysis::worst_first(comparison.rows);
   std::map<Verdict, std::size_t> counts;
   for (const Comparison* row : sorted) ++counts[row->verdict];
   std::erase_if(sorted, [&](const Comparison* row) { return chosen && row->verdict != chosen; });
@@ -66,7 +66,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
   };
   return {{"old", side(builds.before)},
           {"new", side(builds.after)},
-          {"geomean", geomean_in_words(comparison.rows)},
+          {"geomean", report::geomean_in_words(comparison.rows)},
           {"warnings", View::List(comparison.warnings.begin(), comparison.warnings.end())},
           {"tabs", std::move(tabs)},
           {"any", !rows.empty()},
@@ -78,7 +78,7 @@ View comparison_view(const RequestContext& context, const BuildPair& builds,
 
 Page compare_page(const RequestContext& context) {
   const SeriesQuery filter(context.request);
-  std::vector<ListedSeries> all = browse::all_series(context.store);
+  std::vector<store::ListedSeries> all = store::browse::all_series(context.store);
   Page page{"compare",
             "Compare",
             {{"filters", filter_form(context, all)}, {"builds", offered_builds(context)}}};

@@ -33,7 +33,7 @@ constexpr std::size_t kMaxProblemBytes = 1500;
 // A single failure is not worth showing, since a retry a second later often succeeds.
 constexpr int kMinAttemptsShown = 3;
 
-View::List problem_rows(const RequestContext& context, const StatusReport& overview) {
+View::List problem_rows(const RequestContext& context, const store::StatusReport& overview) {
   View::List problems;
   const auto add = [&](const std::string& what, std::optional<Time> time, std::string_view text) {
     problems.push_back({{"what", what},
@@ -49,30 +49,30 @@ View::List problem_rows(const RequestContext& context, const StatusReport& overv
   if (overview.poll && !overview.poll->text.empty()) {
     add("The last poll failed", overview.poll->time, overview.poll->text);
   }
-  for (const CaseSummary& summary :
-       case_summaries::latest(context.store, {CaseState::Open}, kOpenShown)) {
+  for (const store::CaseSummary& summary :
+       store::case_summaries::latest(context.store, {CaseState::Open}, kOpenShown)) {
     if (summary.c.stall)
       add("The pipeline has stalled", summary.c.stall->since, summary.c.stall->problem);
   }
   std::set<std::string> seen;
   for (const auto& [revision, night] : overview.nights) {
-    if (night.state == Night::State::Measuring || night.state == Night::State::Skipped ||
-        !seen.insert(night.testbed).second)
+    if (night.state == store::Night::State::Measuring ||
+        night.state == store::Night::State::Skipped || !seen.insert(night.testbed).second)
       continue;
     if (night.problem.empty()) continue;
     add(fmt::format("Nightly {} on {}", label_of(revision), night.testbed), night.updated_at,
         night.problem);
   }
-  for (const backlog::PendingRetry& retry : overview.retries) {
+  for (const store::backlog::PendingRetry& retry : overview.retries) {
     if (retry.attempts < kMinAttemptsShown || problems.size() >= kOpenShown) continue;
-    add(fmt::format("Retrying {} ({}), after {} tries", plain_kind(retry.what), retry.queue,
+    add(fmt::format("Retrying {} ({}), after {} tries", store::plain_kind(retry.what), retry.queue,
                     retry.attempts),
         {}, retry.failure);
   }
   return problems;
 }
 
-View latest_night(const RequestContext& context, const StatusReport& overview) {
+View latest_night(const RequestContext& context, const store::StatusReport& overview) {
   if (overview.nights.empty()) return {};
   const auto& [revision, night] = overview.nights.front();
   return {{"build", build_view(context.config, revision)},
@@ -83,15 +83,15 @@ View latest_night(const RequestContext& context, const StatusReport& overview) {
 // Estimates a nightly's duration from the last one, since its task has no earlier job to go by.
 std::string typical_duration(const RequestContext& context, const Task& task) {
   if (task.owner.kind != Owner::Kind::Nightly) return {};
-  for (const Id id : browse::nightlies_on(context.store, task.testbed, kOthersShown)) {
-    const Night night = nightlies::night(context.store, id, task.testbed).value();
-    const Duration took = night.updated_at - nightlies::get(context.store, id).seen_at;
-    if (night.state == Night::State::Measured && took > 0s) return format_duration(took);
+  for (const Id id : store::browse::nightlies_on(context.store, task.testbed, kOthersShown)) {
+    const store::Night night = store::nightlies::night(context.store, id, task.testbed).value();
+    const Duration took = night.updated_at - store::nightlies::get(context.store, id).seen_at;
+    if (night.state == store::Night::State::Measured && took > 0s) return format_duration(took);
   }
   return {};
 }
 
-View::List queue_rows(const RequestContext& context, const StatusReport& overview) {
+View::List queue_rows(const RequestContext& context, const store::StatusReport& overview) {
   View::List rows;
   for (const auto& [task, running] : overview.queue) {
     if (rows.size() == kOthersShown) break;
@@ -100,22 +100,22 @@ View::List queue_rows(const RequestContext& context, const StatusReport& overvie
          {"badge", running ? badge(BadgeTone::Busy, "running") : badge(BadgeTone::Calm, "waiting")},
          {"case", task.owner.kind == Owner::Kind::Case ? View(task.owner.id) : View()},
          {"stand", inline_markdown_to_html(
-                       queue_status({context.store, context.config, context.now}, task))},
+                       commands::queue_status({context.store, context.config, context.now}, task))},
          {"usual", typical_duration(context, task)}});
   }
   return rows;
 }
 
 View latest_changes(const RequestContext& context) {
-  const std::vector<Nightly> latest = browse::measured_builds(context.store, 2);
+  const std::vector<Nightly> latest = store::browse::measured_builds(context.store, 2);
   if (latest.size() < 2) return {};
-  const BuildComparison all = compare_builds(context, {latest[1], latest[0]},
-                                             browse::all_series(context.store), SeriesQuery({}));
+  const BuildComparison all = compare_builds(
+      context, {latest[1], latest[0]}, store::browse::all_series(context.store), SeriesQuery({}));
   std::vector<Comparison> moves;
   std::vector<Id> series;
   std::size_t moved = 0;
-  for (const Comparison* row : worst_first(all.rows)) {
-    const bool is_notable = is_regression(*row) || row->verdict == Verdict::Improved ||
+  for (const Comparison* row : analysis::worst_first(all.rows)) {
+    const bool is_notable = analysis::is_regression(*row) || row->verdict == Verdict::Improved ||
                             row->verdict == Verdict::Removed;
     if (!is_notable || ++moved > kMovesShown) continue;
     moves.push_back(*row);
@@ -124,7 +124,7 @@ View latest_changes(const RequestContext& context) {
   return {{"from", build_view(context.config, latest[1].revision)},
           {"to", build_view(context.config, latest[0].revision)},
           {"link", compare_link(latest[1].revision, latest[0].revision)},
-          {"summary", comparison_summary(all.rows)},
+          {"summary", report::comparison_summary(all.rows)},
           {"warnings", View::List(all.warnings.begin(), all.warnings.end())},
           {"any", !moves.empty()},
           {"rows", comparison_rows(context, moves, series, latest[0])},
@@ -132,17 +132,18 @@ View latest_changes(const RequestContext& context) {
 }
 
 View trends_view(const RequestContext& context) {
-  const std::vector<Nightly> latest = browse::measured_builds(context.store, kTrendBuilds);
+  const std::vector<Nightly> latest = store::browse::measured_builds(context.store, kTrendBuilds);
   if (latest.empty()) return {};
-  std::vector<SuiteTrend> trends =
-      suite_trends(context.store, context.config, latest.back().position, kTrendPoints);
+  std::vector<store::SuiteTrend> trends =
+      store::suite_trends(context.store, context.config, latest.back().position, kTrendPoints);
   if (trends.empty()) return {};
-  std::ranges::stable_sort(trends, std::greater(), &SuiteTrend::change);
+  std::ranges::stable_sort(trends, std::greater(), &store::SuiteTrend::change);
   View::List rows;
-  for (const SuiteTrend& trend : std::span(trends).first(std::min(trends.size(), kTrendsShown))) {
+  for (const store::SuiteTrend& trend :
+       std::span(trends).first(std::min(trends.size(), kTrendsShown))) {
     std::vector<std::optional<double>> levels;
     levels.reserve(trend.points.size());
-    for (const TrendPoint& point : trend.points) levels.emplace_back(point.level);
+    for (const store::TrendPoint& point : trend.points) levels.emplace_back(point.level);
     rows.push_back({{"suite", trend.suite},
                     {"testbed", trend.testbed},
                     {"timings", pluralize(trend.timings, "timing")},
@@ -161,11 +162,12 @@ View trends_view(const RequestContext& context) {
 
 Page overview_page(const RequestContext& context) {
   using enum CaseState;
-  const StatusReport overview = read_status_report(context.store, context.config, context.now);
+  const store::StatusReport overview =
+      store::read_status_report(context.store, context.config, context.now);
   View::List problems = problem_rows(context, overview);
-  const std::size_t open = cases::count_in(context.store, Open);
+  const std::size_t open = store::cases::count_in(context.store, Open);
   const auto latest = [&](const std::vector<CaseState>& states, std::size_t count) {
-    return case_rows(context, case_summaries::latest(context.store, states, count));
+    return case_rows(context, store::case_summaries::latest(context.store, states, count));
   };
   const auto list = [](View::List rows) {
     return rows.empty() ? View() : View{{"cases", std::move(rows)}};
@@ -183,7 +185,7 @@ Page overview_page(const RequestContext& context) {
            {"poll", overview.poll ? time_view(overview.poll->time, context.now) : View()},
            {"poll_failed", overview.poll && !overview.poll->text.empty()},
            {"night", latest_night(context, overview)},
-           {"series_total", with_commas(browse::count_series(context.store))},
+           {"series_total", with_commas(store::browse::count_series(context.store))},
            {"unsent", overview.unsent > 0 ? pluralize(overview.unsent, "message") : ""},
            {"problems", std::move(problems)},
            {"open", list(latest({Open}, kOpenShown))},

@@ -125,16 +125,17 @@ View case_badge(const Case& c) {
   return badge(tone, name_of(c.state));
 }
 
-View night_badge(const Night& night) {
-  if (night.state == Night::State::Measuring) return badge(BadgeTone::Busy, "measuring");
-  if (night.state == Night::State::Skipped) return badge(BadgeTone::Calm, "skipped");
-  if (night.state != Night::State::Measured) return badge(BadgeTone::Bad, name_of(night.state));
+View night_badge(const store::Night& night) {
+  if (night.state == store::Night::State::Measuring) return badge(BadgeTone::Busy, "measuring");
+  if (night.state == store::Night::State::Skipped) return badge(BadgeTone::Calm, "skipped");
+  if (night.state != store::Night::State::Measured)
+    return badge(BadgeTone::Bad, name_of(night.state));
   return night.problem.empty() ? badge(BadgeTone::Good, "measured")
                                : badge(BadgeTone::Warn, "measured in part");
 }
 
 View verdict_badge(const Comparison& row) {
-  const BadgeTone tone = is_regression(row)                 ? BadgeTone::Bad
+  const BadgeTone tone = analysis::is_regression(row)       ? BadgeTone::Bad
                          : row.verdict == Verdict::Improved ? BadgeTone::Good
                          : row.verdict == Verdict::Removed  ? BadgeTone::Warn
                                                             : BadgeTone::Calm;
@@ -153,8 +154,8 @@ View time_view(Time time, Time now) {
 
 std::string iso_date(Time time) { return iso_time(time).substr(0, 10); }
 
-std::string noise_text(const SeriesNoise& noise) {
-  return noise.usual ? percent_in_words(*noise.usual) : "";
+std::string noise_text(const analysis::SeriesNoise& noise) {
+  return noise.usual ? report::percent_in_words(*noise.usual) : "";
 }
 
 std::string with_commas(std::size_t count) {
@@ -163,8 +164,10 @@ std::string with_commas(std::size_t count) {
 }
 
 View build_view(const Config& config, const Revision& revision) {
-  return {{"label", label_of(revision)},
-          {"url", revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit)}};
+  return {
+      {"label", label_of(revision)},
+      {"url",
+       revision.commit.empty() ? "" : report::commit_url(config.project.repo, revision.commit)}};
 }
 
 std::string web_url(const std::string& url) {
@@ -214,7 +217,7 @@ View sparkline(std::span<const Point> points) {
 
 View series_name_view(Id id, const SeriesKey& key) {
   const std::string details =
-      join_present({key.metric, label_of(key.cell), key.suite, key.testbed}, " · ");
+      report::join_present({key.metric, label_of(key.cell), key.suite, key.testbed}, " · ");
   return {{"id", id}, {"name", key.name}, {"details", details}};
 }
 
@@ -223,9 +226,10 @@ std::string value_text(const Point& point, const Series& series) {
   return point.status == Status::Skipped ? "missing" : std::string(name_of(point.status));
 }
 
-View::List case_rows(const RequestContext& context, const std::vector<CaseSummary>& summaries) {
+View::List case_rows(const RequestContext& context,
+                     const std::vector<store::CaseSummary>& summaries) {
   View::List rows;
-  for (const CaseSummary& summary : summaries) {
+  for (const store::CaseSummary& summary : summaries) {
     const Case& c = summary.c;
     const std::size_t series = count_own_series(context.store, summary);
     const Commit* culprit = blames_a_commit(c) ? &c.culprit->commits.front() : nullptr;
@@ -233,7 +237,7 @@ View::List case_rows(const RequestContext& context, const std::vector<CaseSummar
     const std::string& author = c.people.author;
     rows.push_back(
         {{"id", c.id},
-         {"heading", inline_markdown_to_html(case_title(c, context.config))},
+         {"heading", inline_markdown_to_html(report::case_title(c, context.config))},
          {"badge", case_badge(c)},
          {"note", blames ? fmt::format("“{}”, by {}", culprit->subject,
                                        author.empty() ? culprit->author_name : author)
@@ -247,8 +251,8 @@ View::List case_rows(const RequestContext& context, const std::vector<CaseSummar
   return rows;
 }
 
-View series_row(const WatchedSeries& watched, std::span<const Point> points,
-                const SeriesNoise& noise) {
+View series_row(const store::WatchedSeries& watched, std::span<const Point> points,
+                const analysis::SeriesNoise& noise) {
   const Series& series = watched.stored.series;
   return {{"series", series_name_view(watched.stored.id, series.key)},
           {"sparkline", sparkline(points)},
@@ -277,7 +281,7 @@ View pager(const RequestContext& context, const Pagination& pagination, std::siz
       {"place", fmt::format("Page {} of {}", with_commas(pagination.page), with_commas(pages))}};
 }
 
-View filter_form(const RequestContext& context, std::span<const ListedSeries> all) {
+View filter_form(const RequestContext& context, std::span<const store::ListedSeries> all) {
   FilterChoices suites;
   FilterChoices testbeds;
   FilterChoices metrics;
@@ -302,14 +306,14 @@ View filter_form(const RequestContext& context, std::span<const ListedSeries> al
 View::List comparison_rows(const RequestContext& context, const std::vector<Comparison>& rows,
                            std::span<const Id> series, const Nightly& until) {
   View::List views;
-  for (const ComparisonCells& cells : comparison_cells(rows)) {
+  for (const report::ComparisonCells& cells : report::comparison_cells(rows)) {
     const Comparison& row = *cells.row;
     const Id id = series[static_cast<std::size_t>(&row - rows.data())];
-    const std::vector<Point> points =
-        series::points(context.store, id, {.to = until.position, .count = kRecentPoints});
-    const SeriesNoise noise =
-        estimate_noise(points, series::find_by_id(context.store, id).value().detector_state,
-                       policy_for(context.config, row.series.key).threshold);
+    const std::vector<Point> points = store::series::points(
+        context.store, id, {.to = until.position, .count = analysis::kRecentPoints});
+    const analysis::SeriesNoise noise = analysis::estimate_noise(
+        points, store::series::find_by_id(context.store, id).value().detector_state,
+        policy_for(context.config, row.series.key).threshold);
     views.push_back({{"series", series_name_view(id, row.series.key)},
                      {"sparkline", sparkline(points)},
                      {"before", cells.before},
@@ -324,7 +328,7 @@ View::List comparison_rows(const RequestContext& context, const std::vector<Comp
 }
 
 Json new_chart(const char* kind, const Series& series, double largest) {
-  const auto [name, scale] = axis_unit(largest, series.unit);
+  const auto [name, scale] = report::axis_unit(largest, series.unit);
   return {{"kind", kind}, {"unit", name}, {"scale", scale}};
 }
 
@@ -338,27 +342,28 @@ std::string history_chart(const SeriesView& view, const Config& config) {
     Json& json = points.emplace_back();
     json["label"] = label_of(revision);
     json["name"] = abbreviate(build_id(revision));
-    json["url"] = revision.commit.empty() ? "" : commit_url(config.project.repo, revision.commit);
+    json["url"] =
+        revision.commit.empty() ? "" : report::commit_url(config.project.repo, revision.commit);
     json["date"] = iso_date(view.labels[at].time);
     json["tags"] = view.labels[at].tags;
     json["tags_before"] = view.labels[at].tags_before;
-    json["value"] = or_null(point.value);
+    json["value"] = report::or_null(point.value);
     json["text"] = value_text(point, view.series);
-    json["level"] = or_null(view.levels[at]);
+    json["level"] = report::or_null(view.levels[at]);
   }
   Json overlays = Json::array();
   for (const auto& [label, values] : view.overlays) {
     Json line = Json::array();
     for (const std::optional<double>& value : values) {
       largest = std::max(largest, std::abs(value.value_or(0)));
-      line.push_back({{"value", or_null(value)},
+      line.push_back({{"value", report::or_null(value)},
                       {"text", value ? format_value(*value, view.series.unit) : ""}});
     }
     overlays.push_back({{"label", label}, {"points", std::move(line)}});
   }
   Json chart = new_chart("history", view.series, largest);
   chart["threshold"] = view.threshold;
-  chart["noise"] = or_null(view.noise.usual);
+  chart["noise"] = report::or_null(view.noise.usual);
   chart["points"] = std::move(points);
   chart["label"] = view.label;
   chart["overlays"] = std::move(overlays);

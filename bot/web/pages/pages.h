@@ -60,14 +60,14 @@ constexpr auto names_of(BadgeTone) { return names("bad", "good", "warn", "busy",
 // For badge.html.
 View badge(BadgeTone tone, std::string_view text);
 View case_badge(const Case& c);
-View night_badge(const Night& night);
+View night_badge(const store::Night& night);
 View verdict_badge(const Comparison& row);
 
 // For time.html, which shows how long ago `time` was.
 View time_view(Time time, Time now);
 std::string iso_date(Time time);
 // The usual noise as a percentage. Empty if it is not known yet.
-std::string noise_text(const SeriesNoise& noise);
+std::string noise_text(const analysis::SeriesNoise& noise);
 // Formats a count like "1,234".
 std::string with_commas(std::size_t count);
 
@@ -85,17 +85,18 @@ View series_name_view(Id id, const SeriesKey& key);
 std::string value_text(const Point& point, const Series& series);
 
 // For case_rows.html.
-View::List case_rows(const RequestContext& context, const std::vector<CaseSummary>& summaries);
+View::List case_rows(const RequestContext& context,
+                     const std::vector<store::CaseSummary>& summaries);
 // One row of series_table.html.
-View series_row(const WatchedSeries& watched, std::span<const Point> points,
-                const SeriesNoise& noise);
+View series_row(const store::WatchedSeries& watched, std::span<const Point> points,
+                const analysis::SeriesNoise& noise);
 // The link to the compare page. `query` may select series.
 std::string compare_link(const Revision& before, const Revision& after,
                          std::multimap<std::string, std::string> query = {});
 // For pager.html.
 View pager(const RequestContext& context, const Pagination& pagination, std::size_t total);
 // For filters.html: the values that occur in `all`, with the request's choices selected.
-View filter_form(const RequestContext& context, std::span<const ListedSeries> all);
+View filter_form(const RequestContext& context, std::span<const store::ListedSeries> all);
 // For comparison_table.html. `series` has the id of each row's series. Sparklines end at `until`.
 View::List comparison_rows(const RequestContext& context, const std::vector<Comparison>& rows,
                            std::span<const Id> series, const Nightly& until);

@@ -25,10 +25,12 @@ constexpr std::size_t kMaxSiblings = 60;
 constexpr std::size_t kMaxOverlays = 7;  // As many as static/history.js has line styles.
 
 View load_series_row(const RequestContext& context, Id id) {
-  const WatchedSeries watched = apply_rules(context, series::find_by_id(context.store, id).value());
-  const std::vector<Point> points = joined_points(context.store, watched, {.count = kRecentPoints});
-  const SeriesNoise noise =
-      estimate_noise(points, watched.stored.detector_state, watched.threshold);
+  const store::WatchedSeries watched =
+      apply_rules(context, store::series::find_by_id(context.store, id).value());
+  const std::vector<Point> points =
+      store::joined_points(context.store, watched, {.count = analysis::kRecentPoints});
+  const analysis::SeriesNoise noise =
+      analysis::estimate_noise(points, watched.stored.detector_state, watched.threshold);
   return series_row(watched, points, noise);
 }
 
@@ -73,7 +75,7 @@ std::vector<Id> chosen_overlays(const ServerRequest& request) {
 }
 
 // Adds the same benchmark's other metrics, cells and testbeds, with links that overlay them.
-void add_siblings(const RequestContext& context, const StoredSeries& stored,
+void add_siblings(const RequestContext& context, const store::StoredSeries& stored,
                   const std::vector<Id>& chosen, View& view) {
   const auto link = [&](std::span<const Id> ids) {
     std::multimap<std::string, std::string> query{{"until", context.request.parameter("until")}};
@@ -82,10 +84,12 @@ void add_siblings(const RequestContext& context, const StoredSeries& stored,
   };
   View::List rows;
   std::vector<Id> offered;
-  for (const Id id : browse::same_benchmark(context.store, stored.series.key, kMaxSiblings)) {
+  for (const Id id :
+       store::browse::same_benchmark(context.store, stored.series.key, kMaxSiblings)) {
     if (id == stored.id) continue;
     View& row = rows.emplace_back(load_series_row(context, id));
-    if (!can_overlay(stored.series, series::find_by_id(context.store, id).value().series)) continue;
+    if (!can_overlay(stored.series, store::series::find_by_id(context.store, id).value().series))
+      continue;
     if (offered.size() < kMaxOverlays) offered.push_back(id);
     std::vector<Id> toggled = chosen;
     const bool shown = std::erase(toggled, id) > 0;
@@ -103,7 +107,7 @@ void add_siblings(const RequestContext& context, const StoredSeries& stored,
 Page series_list_page(const RequestContext& context) {
   const SeriesQuery filter(context.request);
   const Pagination pagination(context.request, kSeriesOnPage);
-  const std::vector<ListedSeries> all = browse::all_series(context.store);
+  const std::vector<store::ListedSeries> all = store::browse::all_series(context.store);
   std::vector<Id> found;
   for (const auto& [id, series] : all) {
     if (filter.matches(series.key)) found.push_back(id);
@@ -123,9 +127,10 @@ Page series_list_page(const RequestContext& context) {
 }
 
 Page series_page(const RequestContext& context) {
-  const std::optional<StoredSeries> stored = series::find_by_id(context.store, context.number());
+  const std::optional<store::StoredSeries> stored =
+      store::series::find_by_id(context.store, context.number());
   if (!stored) return problem_page(404, "There is no such series.");
-  PointWindow window{.count = kMaxPointsDrawn};
+  store::PointWindow window{.count = kMaxPointsDrawn};
   if (const std::string until = context.request.parameter("until"); !until.empty()) {
     window.to = find_build(context, until).nightly.position;
   }
@@ -139,34 +144,35 @@ Page series_page(const RequestContext& context) {
             {"ignored", policy_for(context.config, key).ignore}};
   add_siblings(context, *stored, overlays, view);
   if (!series_view.points.empty()) {
-    view.set(
-        "history",
-        {{"latest", value_text(series_view.points.back(), series_view.series)},
-         {"noise", noise_text(series_view.noise)},
-         {"too_noisy",
-          series_view.noise.too_noisy ? percent_in_words(series_view.noise.smallest_change) : ""},
-         {"count", with_commas(series_view.points.size())},
-         {"earlier",
-          series_view.points.size() < kMaxPointsDrawn
-              ? ""
-              : context.link_with("until", abbreviate(build_id(series_view.builds[0].revision)))},
-         {"chart", history_chart(series_view, context.config)},
-         {"any_incidents", !series_view.annotations.empty()},
-         {"incidents", annotation_rows(context, series_view)},
-         {"points", latest_points(context, series_view)}});
+    view.set("history",
+             {{"latest", value_text(series_view.points.back(), series_view.series)},
+              {"noise", noise_text(series_view.noise)},
+              {"too_noisy", series_view.noise.too_noisy
+                                ? report::percent_in_words(series_view.noise.smallest_change)
+                                : ""},
+              {"count", with_commas(series_view.points.size())},
+              {"earlier", series_view.points.size() < kMaxPointsDrawn
+                              ? ""
+                              : context.link_with(
+                                    "until", abbreviate(build_id(series_view.builds[0].revision)))},
+              {"chart", history_chart(series_view, context.config)},
+              {"any_incidents", !series_view.annotations.empty()},
+              {"incidents", annotation_rows(context, series_view)},
+              {"points", latest_points(context, series_view)}});
   }
   return {
       .template_name = "series", .title = key.name, .view = std::move(view), .has_charts = true};
 }
 
 ServerResponse series_csv(const RequestContext& context) {
-  const std::optional<StoredSeries> stored = series::find_by_id(context.store, context.number());
+  const std::optional<store::StoredSeries> stored =
+      store::series::find_by_id(context.store, context.number());
   if (!stored) return {404, "There is no such series.\n"};
-  const WatchedSeries watched = apply_rules(context, *stored);
+  const store::WatchedSeries watched = apply_rules(context, *stored);
   const auto [points, builds] = points_with_builds(context.store, watched, {});
-  std::string csv = fmt::format("{}\n", kHistoryHeader);
+  std::string csv = fmt::format("{}\n", report::kHistoryHeader);
   for (std::size_t at = 0; at < points.size(); ++at) {
-    csv += history_csv_row(watched.stored.series, builds[at].revision, points[at]) + '\n';
+    csv += report::history_csv_row(watched.stored.series, builds[at].revision, points[at]) + '\n';
   }
   return {200,
           std::move(csv),

@@ -28,9 +28,9 @@ constexpr std::size_t kChangesShown = 3;
 constexpr std::size_t kNoisyShown = 10;
 constexpr std::size_t kMaxNightProblemBytes = 1500;
 
-View canaries_view(const std::vector<Night>& nights) {
+View canaries_view(const std::vector<store::Night>& nights) {
   std::map<std::string, std::vector<std::optional<double>>> histories;
-  for (const Night& night : nights) {
+  for (const store::Night& night : nights) {
     for (const Measurement& canary : night.canaries) {
       if (canary.metric == "time") histories[canary.name].push_back(canary.value);
     }
@@ -53,7 +53,7 @@ View canaries_view(const std::vector<Night>& nights) {
 }
 
 View track_record_view(const RequestContext& context, const std::string& testbed) {
-  const CaseCounts record = case_summaries::counts_on(context.store, testbed);
+  const store::CaseCounts record = store::case_summaries::counts_on(context.store, testbed);
   std::vector<double> seconds;
   seconds.reserve(record.to_culprit.size());
   for (const Duration took : record.to_culprit) seconds.push_back(took.count());
@@ -65,7 +65,7 @@ View track_record_view(const RequestContext& context, const std::string& testbed
           {"to_culprit", seconds.empty() ? "" : format_duration(Duration(median_of(seconds)))}};
 }
 
-View fingerprint_view(const std::vector<Night>& nights) {
+View fingerprint_view(const std::vector<store::Night>& nights) {
   View::List rows;
   for (auto night = nights.rbegin(); night != nights.rend() && rows.empty(); ++night) {
     for (const auto& [name, value] : night->fingerprint) {
@@ -76,22 +76,23 @@ View fingerprint_view(const std::vector<Night>& nights) {
 }
 
 View testbed_view(const RequestContext& context, const std::string& name, const std::string& kind) {
-  std::vector<Id> ids = browse::nightlies_on(context.store, name, kNightsShown);
+  std::vector<Id> ids = store::browse::nightlies_on(context.store, name, kNightsShown);
   std::ranges::reverse(ids);
-  std::vector<Night> nights;
+  std::vector<store::Night> nights;
   View::List strip;
   for (const Id id : ids) {
-    const Night& night = nights.emplace_back(nightlies::night(context.store, id, name).value());
+    const store::Night& night =
+        nights.emplace_back(store::nightlies::night(context.store, id, name).value());
     strip.push_back(night_badge(night)
-                        .set("label", label_of(nightlies::get(context.store, id).revision))
+                        .set("label", label_of(store::nightlies::get(context.store, id).revision))
                         .set("date", iso_date(night.updated_at)));
   }
   View::List changes;
   for (const auto& [nightly, text] : machine_changes(context, name, kChangesShown)) {
     changes.push_back({{"date", iso_date(nightly.seen_at)}, {"text", text}});
   }
-  const auto queued =
-      std::ranges::count(jobs::unfinished(context.store), name, &jobs::QueueEntry::testbed);
+  const auto queued = std::ranges::count(store::jobs::unfinished(context.store), name,
+                                         &store::jobs::QueueEntry::testbed);
   View view{{"name", name},
             {"link", url_with_query("/series", {{"testbed", name}})},
             {"kind", kind},
@@ -116,7 +117,7 @@ Page testbeds_page(const RequestContext& context) {
     testbeds.push_back(testbed_view(
         context, testbed.name, fmt::format("{} executor{}", name_of(testbed.executor), ephemeral)));
   }
-  for (const std::string& name : browse::testbeds(context.store)) {
+  for (const std::string& name : store::browse::testbeds(context.store)) {
     if (std::ranges::count(context.config.testbeds, name, &TestbedConfig::name) > 0) continue;
     testbeds.push_back(testbed_view(context, name, "not in the configuration"));
   }
@@ -134,12 +135,13 @@ namespace {
 constexpr std::size_t kLogsOnPage = 200;
 constexpr std::size_t kMaxLogBytes = 1U << 20U;
 
-std::optional<jobs::Summary> requested_job(const RequestContext& context) {
-  const std::vector<jobs::Summary> found = jobs::list(context.store, {.id = context.number()}, 1);
+std::optional<store::jobs::Summary> requested_job(const RequestContext& context) {
+  const std::vector<store::jobs::Summary> found =
+      store::jobs::list(context.store, {.id = context.number()}, 1);
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-JobDirectory job_directory(const RequestContext& context, const jobs::Summary& job) {
+JobDirectory job_directory(const RequestContext& context, const store::jobs::Summary& job) {
   return {context.config.state_dir / "jobs" / job.name};
 }
 
@@ -168,9 +170,9 @@ FileDescriptor open_log(const JobDirectory& directory, const std::string& name) 
 }  // namespace
 
 Page job_page(const RequestContext& context) {
-  const std::optional<jobs::Summary> job = requested_job(context);
+  const std::optional<store::jobs::Summary> job = requested_job(context);
   if (!job) return problem_page(404, "There is no such job.");
-  const Job content = jobs::content(context.store, job->id);
+  const Job content = store::jobs::content(context.store, job->id);
   View::List builds;
   for (const Build& build : content.builds) {
     const std::size_t index = builds.size();
@@ -187,12 +189,12 @@ Page job_page(const RequestContext& context) {
   View::List logs;
   for (const auto& [name, size] : pagination.slice(files)) {
     logs.push_back({{"name", name},
-                    {"segment", percent_encode(name)},
+                    {"segment", net::percent_encode(name)},
                     {"size", format_value(static_cast<double>(size), kBytes)}});
   }
-  const BadgeTone tone = job->state == jobs::State::Running ? BadgeTone::Busy
-                         : job->state == jobs::State::Done  ? BadgeTone::Good
-                                                            : BadgeTone::Calm;
+  const BadgeTone tone = job->state == store::jobs::State::Running ? BadgeTone::Busy
+                         : job->state == store::jobs::State::Done  ? BadgeTone::Good
+                                                                   : BadgeTone::Calm;
   return {"job",
           fmt::format("Job {}", job->id),
           {{"id", job->id},
@@ -211,7 +213,7 @@ Page job_page(const RequestContext& context) {
 }
 
 ServerResponse job_log(const RequestContext& context) {
-  const std::optional<jobs::Summary> job = requested_job(context);
+  const std::optional<store::jobs::Summary> job = requested_job(context);
   const std::string& name = context.request.captures.at("name");
   const bool is_log = job && name.ends_with(".log") && name.find('\0') == std::string::npos;
   const FileDescriptor file =

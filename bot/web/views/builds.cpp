@@ -30,17 +30,18 @@ constexpr std::size_t kMaxCommitsWalked = 2'000;
 
 // The project's own directory if it has one. Otherwise its mirror, which has the tags in the
 // history of the watched branch, and no branches.
-std::optional<Remote> repository_on_disk(const Config& config) {
+std::optional<git::Remote> repository_on_disk(const Config& config) {
   if (config.project.repo.empty()) return std::nullopt;
-  Remote repository{config.project.repo};
-  if (!repository.is_local()) repository.url = fs::absolute(project_mirror_directory(config));
+  git::Remote repository{config.project.repo};
+  if (!repository.is_local())
+    repository.url = fs::absolute(sources::project_mirror_directory(config));
   return fs::is_directory(repository.url) ? std::optional(repository) : std::nullopt;
 }
 
 // Finds the first build that contains a tag. Dates say where to look, and ancestry decides.
 class TagPlacer {
  public:
-  TagPlacer(const History& history, std::span<const Nightly> builds,
+  TagPlacer(const git::History& history, std::span<const Nightly> builds,
             std::span<const BuildLabel> labels)
       : history_(history), builds_(builds), labels_(labels) {
     for (std::size_t at = 0; at < builds.size(); ++at) {
@@ -64,17 +65,17 @@ class TagPlacer {
   }
 
  private:
-  const History& history_;
+  const git::History& history_;
   std::span<const Nightly> builds_;
   std::span<const BuildLabel> labels_;
   std::map<std::string_view, std::size_t> index_;  // Of the build of each commit.
   std::size_t budget_ = kMaxCommitsWalked;
 };
 
-void add_tags(const Remote& repository, const History& history, std::span<const Nightly> builds,
-              std::span<BuildLabel> labels) {
+void add_tags(const git::Remote& repository, const git::History& history,
+              std::span<const Nightly> builds, std::span<BuildLabel> labels) {
   std::vector<std::pair<Commit, std::string>> tags;
-  for (const auto& [name, commit] : list_refs(repository)) {
+  for (const auto& [name, commit] : git::list_refs(repository)) {
     if (name.starts_with(kTagPrefix) && history.has(commit)) {
       tags.emplace_back(history.commit(commit), name.substr(kTagPrefix.size()));
     }
@@ -91,48 +92,49 @@ void add_tags(const Remote& repository, const History& history, std::span<const 
 }
 
 // Calls `read` if the project has a mirror. A page can do without, so a failure is only logged.
-void read_mirror(const Config& config, const std::function<void(const History&)>& read) {
-  const fs::path mirror = project_mirror_directory(config);
+void read_mirror(const Config& config, const std::function<void(const git::History&)>& read) {
+  const fs::path mirror = sources::project_mirror_directory(config);
   if (config.project.repo.empty() || !fs::is_directory(mirror)) return;
   try {
-    read(History(mirror));
+    read(git::History(mirror));
   } catch (const Error& error) {
     log::debug("a page goes without dates or tags from git: {}", error.what());
   }
 }
 
-Time commit_time(const History& history, const Nightly& build) {
+Time commit_time(const git::History& history, const Nightly& build) {
   const Revision& revision = build.revision;
   const bool known = !is_published(revision) && history.has(revision.commit);
   return known ? history.commit(revision.commit).time : build.seen_at;
 }
 
-std::optional<std::string> commit_of_ref(const Remote& repository, const std::string& name) {
-  const std::vector<RemoteRef> refs = list_refs(repository);
+std::optional<std::string> commit_of_ref(const git::Remote& repository, const std::string& name) {
+  const std::vector<git::RemoteRef> refs = git::list_refs(repository);
   for (const std::string_view prefix : {std::string_view(), kTagPrefix, kBranchPrefix}) {
-    const auto ref = std::ranges::find(refs, std::string(prefix) + name, &RemoteRef::name);
+    const auto ref = std::ranges::find(refs, std::string(prefix) + name, &git::RemoteRef::name);
     if (ref != refs.end()) return ref->commit;
   }
   // A clone has most branches only as its origin's. Unlike `rev-parse`, this takes no expressions.
   const std::string branch = name.starts_with("origin/") ? name : "origin/" + name;
-  return git_output(find_git_dir(repository),
-                    {"show-ref", "--verify", "--hash", "refs/remotes/" + branch});
+  return git::git_output(git::find_git_dir(repository),
+                         {"show-ref", "--verify", "--hash", "refs/remotes/" + branch});
 }
 
 std::optional<NamedBuild> build_of_ref(const RequestContext& context, const std::string& name) {
-  const std::optional<Remote> repository = repository_on_disk(context.config);
+  const std::optional<git::Remote> repository = repository_on_disk(context.config);
   const std::optional<std::string> commit =
       repository ? commit_of_ref(*repository, name) : std::nullopt;
   if (!commit) return std::nullopt;
-  const std::string line =
-      git_output(find_git_dir(*repository),
-                 {"rev-list", "--first-parent", fmt::format("-{}", kMaxCommitsWalked), *commit})
-          .value_or("");
+  const std::string line = git::git_output(git::find_git_dir(*repository),
+                                           {"rev-list", "--first-parent",
+                                            fmt::format("-{}", kMaxCommitsWalked), *commit})
+                               .value_or("");
   std::size_t behind = 0;
   for (const std::string_view sha : split(line, '\n')) {
     const std::optional<Nightly> build =
-        sha.empty() ? std::nullopt : nightlies::find(context.store, CommitId{std::string(sha)});
-    if (build && !browse::values_at(context.store, build->id).empty()) {
+        sha.empty() ? std::nullopt
+                    : store::nightlies::find(context.store, CommitId{std::string(sha)});
+    if (build && !store::browse::values_at(context.store, build->id).empty()) {
       if (behind == 0) return NamedBuild{*build};
       return NamedBuild{
           *build, fmt::format("{} ({}) has not been measured. In its place is {}, {} before it.",
@@ -153,11 +155,11 @@ std::vector<BuildLabel> label_builds(const Config& config, std::span<const Night
   std::vector<BuildLabel> labels;
   for (const Nightly& build : builds) labels.push_back({build.seen_at});
   if (builds.empty()) return labels;
-  read_mirror(config, [&](const History& history) {
+  read_mirror(config, [&](const git::History& history) {
     for (std::size_t at = 0; at < builds.size(); ++at) {
       labels[at].time = commit_time(history, builds[at]);
     }
-    if (const std::optional<Remote> repository = repository_on_disk(config)) {
+    if (const std::optional<git::Remote> repository = repository_on_disk(config)) {
       add_tags(*repository, history, builds, labels);
     }
   });
@@ -166,21 +168,21 @@ std::vector<BuildLabel> label_builds(const Config& config, std::span<const Night
 
 Time build_time(const Config& config, const Nightly& build) {
   Time time = build.seen_at;
-  read_mirror(config, [&](const History& history) { time = commit_time(history, build); });
+  read_mirror(config, [&](const git::History& history) { time = commit_time(history, build); });
   return time;
 }
 
 NamedBuild find_build(const RequestContext& context, const std::string& name) {
   if (name == context.config.project.branch) {
-    for (const Nightly& newest : browse::measured_builds(context.store, 1)) return {newest};
+    for (const Nightly& newest : store::browse::measured_builds(context.store, 1)) return {newest};
   }
   try {
-    return {browse::build_named(context.store, name)};
+    return {store::browse::build_named(context.store, name)};
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::BadInput) throw;
     if (std::optional<NamedBuild> found = build_of_ref(context, name)) return *std::move(found);
     const ProjectConfig& project = context.config.project;
-    if (project.repo.empty() || Remote{project.repo}.is_local()) throw;
+    if (project.repo.empty() || git::Remote{project.repo}.is_local()) throw;
     throw bad_input("{}. project.repo is a URL, so pages know only the branch {} and its tags",
                     error.what(), printable(project.branch));
   }
@@ -191,34 +193,35 @@ namespace {
 // Looks up a build's values in one pass. The values and the calls must both be in order of id.
 class ValueCursor {
  public:
-  explicit ValueCursor(const std::vector<SeriesValue>& values) : rest_(values) {}
+  explicit ValueCursor(const std::vector<store::SeriesValue>& values) : rest_(values) {}
 
-  const SeriesValue* at(Id series) {
+  const store::SeriesValue* at(Id series) {
     while (!rest_.empty() && rest_.front().series < series) rest_ = rest_.subspan(1);
     const bool found = !rest_.empty() && rest_.front().series == series;
     return found && rest_.front().status != Status::Skipped ? &rest_.front() : nullptr;
   }
 
  private:
-  std::span<const SeriesValue> rest_;
+  std::span<const store::SeriesValue> rest_;
 };
 
-Comparison compare(SeriesThreshold target, const SeriesValue* before, const SeriesValue* after) {
+Comparison compare(SeriesThreshold target, const store::SeriesValue* before,
+                   const store::SeriesValue* after) {
   if (before != nullptr && after != nullptr && before->value >= 0 && after->value >= 0) {
-    Comparison row = compare_values({{.better = target.series.better}, target.threshold},
-                                    *before->value, *after->value);
+    Comparison row = analysis::compare_values({{.better = target.series.better}, target.threshold},
+                                              *before->value, *after->value);
     row.series = std::move(target.series);
     return row;
   }
-  const auto measurement_of = [&](const SeriesValue* one) {
+  const auto measurement_of = [&](const store::SeriesValue* one) {
     return Measurement{.unit = target.series.unit,
                        .status = one != nullptr ? one->status : Status::Skipped,
                        .value = one != nullptr ? one->value : std::nullopt};
   };
   const Measurement old = measurement_of(before);
   const Measurement now = measurement_of(after);
-  std::optional<Comparison> row = compare_without_values(target.series, &old, &now);
-  return row ? *std::move(row) : compare_values(target, *old.value, *now.value);
+  std::optional<Comparison> row = analysis::compare_without_values(target.series, &old, &now);
+  return row ? *std::move(row) : analysis::compare_values(target, *old.value, *now.value);
 }
 
 }  // namespace
@@ -228,7 +231,7 @@ std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
                          const Nightly* before) -> std::optional<NamedBuild> {
     const std::string name = context.request.parameter(parameter);
     if (!name.empty()) return find_build(context, name);
-    const std::vector<Nightly> found = browse::measured_builds(context.store, 1, before);
+    const std::vector<Nightly> found = store::browse::measured_builds(context.store, 1, before);
     return found.empty() ? std::nullopt : std::optional(NamedBuild{found.front()});
   };
   const std::optional<NamedBuild> after = build("b", nullptr);
@@ -240,9 +243,9 @@ std::optional<BuildPair> builds_to_compare(const RequestContext& context) {
 }
 
 BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
-                               std::vector<ListedSeries> all, const SeriesQuery& filter) {
-  const std::array values{browse::values_at(context.store, builds.before.id),
-                          browse::values_at(context.store, builds.after.id)};
+                               std::vector<store::ListedSeries> all, const SeriesQuery& filter) {
+  const std::array values{store::browse::values_at(context.store, builds.before.id),
+                          store::browse::values_at(context.store, builds.after.id)};
   // Skip a testbed that measured only one of the builds, or all its benchmarks would show as added
   // or removed.
   std::map<std::string, std::array<bool, 2>> measured;
@@ -257,8 +260,8 @@ BuildComparison compare_builds(const RequestContext& context, const BuildPair& b
   ValueCursor old_values(values[0]);
   ValueCursor new_values(values[1]);
   for (auto& [id, series] : all) {
-    const SeriesValue* before = old_values.at(id);
-    const SeriesValue* after = new_values.at(id);
+    const store::SeriesValue* before = old_values.at(id);
+    const store::SeriesValue* after = new_values.at(id);
     if ((before == nullptr && after == nullptr) || !filter.matches(series.key)) continue;
     const SeriesPolicy policy = policy_for(context.config, series.key);
     if (policy.ignore || measured[series.key.testbed] != std::array{true, true}) continue;

@@ -63,6 +63,6 @@ struct BuildComparison {
 };
 
 BuildComparison compare_builds(const RequestContext& context, const BuildPair& builds,
-                               std::vector<ListedSeries> all, const SeriesQuery& filter);
+                               std::vector<store::ListedSeries> all, const SeriesQuery& filter);
 
 }  // namespace perfsheriff::web

@@ -20,15 +20,17 @@ namespace {
 
 // A case that was split keeps the signals of the other cases in its range, so the ledger decides
 // once it has the case.
-std::vector<Id> own_series(Store& store, Id case_id) {
-  if (std::vector<Id> booked = ledger::series_of(store, case_id); !booked.empty()) return booked;
-  const std::set<Id> suspected = cases::suspected_series(store, case_id);
+std::vector<Id> own_series(store::Store& store, Id case_id) {
+  if (std::vector<Id> booked = store::ledger::series_of(store, case_id); !booked.empty())
+    return booked;
+  const std::set<Id> suspected = store::cases::suspected_series(store, case_id);
   return {suspected.begin(), suspected.end()};
 }
 
 // In lower case.
 std::string searchable_text(const Case& c, const Config& config) {
-  std::vector<std::string> parts{case_title(c, config), c.testbed, c.reason, c.people.author};
+  std::vector<std::string> parts{report::case_title(c, config), c.testbed, c.reason,
+                                 c.people.author};
   if (c.culprit) {
     for (const Commit& commit : c.culprit->commits) {
       parts.insert(parts.end(), {commit.sha, commit.subject, commit.author_name});
@@ -44,11 +46,11 @@ struct SearchWord {
   std::unordered_set<Id> series;
 };
 
-std::vector<SearchWord> look_up_words(Store& store, const std::vector<std::string>& texts) {
+std::vector<SearchWord> look_up_words(store::Store& store, const std::vector<std::string>& texts) {
   std::vector<SearchWord> words;
   words.reserve(texts.size());
   for (const std::string& text : texts) words.push_back({text});
-  for (const auto& [id, name] : browse::benchmark_names(store)) {
+  for (const auto& [id, name] : store::browse::benchmark_names(store)) {
     const std::string lower = to_lower(name);
     for (SearchWord& word : words) {
       if (matches_word(word.text, lower)) word.series.insert(id);
@@ -70,14 +72,15 @@ bool matches_case(const RequestContext& context, std::span<const SearchWord> wor
 }
 
 // Cases with a larger key come first.
-double sort_key(Store& store, const CaseSummary& summary, CaseOrder order) {
+double sort_key(store::Store& store, const store::CaseSummary& summary, CaseOrder order) {
   switch (order) {
     case CaseOrder::Oldest:
       return -static_cast<double>(summary.c.id);
     case CaseOrder::Widest:
       return static_cast<double>(count_own_series(store, summary));
     case CaseOrder::Worst:
-      for (const CaseFinding& first : case_findings(summary.c)) return harm_factor(first.figures);
+      for (const analysis::CaseFinding& first : analysis::case_findings(summary.c))
+        return harm_factor(first.figures);
       return 1;
     case CaseOrder::Newest:
       break;
@@ -87,7 +90,7 @@ double sort_key(Store& store, const CaseSummary& summary, CaseOrder order) {
 
 }  // namespace
 
-std::size_t count_own_series(Store& store, const CaseSummary& summary) {
+std::size_t count_own_series(store::Store& store, const store::CaseSummary& summary) {
   const std::size_t own = own_series(store, summary.c.id).size();
   return own > 0 ? own : summary.signals;
 }
@@ -101,18 +104,19 @@ FoundCases find_cases(const RequestContext& context, const Pagination& paginatio
   const CaseOrder order =
       enum_parameter<CaseOrder>(context.request, "sort").value_or(CaseOrder::Newest);
   if (words.empty() && order == CaseOrder::Newest) {
-    return {case_summaries::latest(context.store, states, pagination.size, pagination.skip()),
-            case_summaries::count(context.store, states)};
+    return {
+        store::case_summaries::latest(context.store, states, pagination.size, pagination.skip()),
+        store::case_summaries::count(context.store, states)};
   }
-  std::vector<CaseSummary> all = case_summaries::latest(context.store, states);
+  std::vector<store::CaseSummary> all = store::case_summaries::latest(context.store, states);
   if (!words.empty()) {
     const std::vector<SearchWord> wanted = look_up_words(context.store, words);
-    std::erase_if(all,
-                  [&](const CaseSummary& one) { return !matches_case(context, wanted, one.c); });
+    std::erase_if(
+        all, [&](const store::CaseSummary& one) { return !matches_case(context, wanted, one.c); });
   }
   std::vector<std::pair<double, std::size_t>> ranks;  // Ties stay newest first.
   ranks.reserve(all.size());
-  for (const CaseSummary& summary : all)
+  for (const store::CaseSummary& summary : all)
     ranks.emplace_back(-sort_key(context.store, summary, order), ranks.size());
   std::ranges::sort(ranks);
   FoundCases found{.total = all.size()};

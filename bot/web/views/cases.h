@@ -15,10 +15,10 @@ enum class CaseOrder { Newest, Oldest, Worst, Widest };
 constexpr auto names_of(CaseOrder) { return names("newest", "oldest", "worst", "widest"); }
 
 // How many series the case is about. For a dismissed case, how many raised it.
-std::size_t count_own_series(Store& store, const CaseSummary& summary);
+std::size_t count_own_series(store::Store& store, const store::CaseSummary& summary);
 
 struct FoundCases {
-  std::vector<CaseSummary> page;
+  std::vector<store::CaseSummary> page;
   std::size_t total = 0;
 };
 

@@ -33,14 +33,14 @@ constexpr std::size_t kMaxMachineChanges = 30;
 // In a series that creeps, a point's level is the median of this many points on either side.
 constexpr std::size_t kLevelRadius = 10;
 
-std::vector<std::optional<double>> series_levels(const HistoryAnalysis& found) {
+std::vector<std::optional<double>> series_levels(const analysis::HistoryAnalysis& found) {
   const std::vector<std::optional<double>>& values = found.history.values;
   std::set<std::size_t> edges{0, values.size()};
-  for (const DetectedChange& change : found.changes) {
+  for (const analysis::DetectedChange& change : found.changes) {
     if (!change.gradual) edges.insert(change.index);
   }
   std::vector<std::optional<double>> levels;
-  const bool creeps = std::ranges::any_of(found.changes, &DetectedChange::gradual);
+  const bool creeps = std::ranges::any_of(found.changes, &analysis::DetectedChange::gradual);
   const std::size_t radius = creeps ? kLevelRadius : values.size();
   for (std::size_t at = 0; at < values.size(); ++at) {
     if (!creeps && !edges.contains(at)) {
@@ -80,13 +80,14 @@ void add_case(const RequestContext& context, SeriesView& view, const Case& c, Si
   const bool real = c.state != CaseState::Dismissed && cause != SignalCause::Noise;
   annotate(view, c.affected.position,
            {.kind = real ? ChartAnnotation::Kind::Case : ChartAnnotation::Kind::Dismissed,
-            .text = real ? inline_markdown_to_text(case_title(c, context.config))
+            .text = real ? inline_markdown_to_text(report::case_title(c, context.config))
                     : c.state == CaseState::Dismissed ? c.reason
                                                       : "it did not show in interleaved runs",
             .case_id = c.id});
   if (!real || !c.waiver) return;
   // A summary does not say which series a partial waiver covers.
-  if (c.waiver->partial && !is_waived(cases::get(context.store, c.id), {.series = view.series})) {
+  if (c.waiver->partial &&
+      !is_waived(store::cases::get(context.store, c.id), {.series = view.series})) {
     return;
   }
   annotate(view, c.affected.position,
@@ -155,18 +156,18 @@ struct Volatility {
   double largest = 0;  // The largest jump, which is not counted since it may be a real change.
 };
 
-std::vector<Volatility> most_volatile(Store& store) {
-  std::vector<Volatility> all(browse::count_series(store) + 1);
+std::vector<Volatility> most_volatile(store::Store& store) {
+  std::vector<Volatility> all(store::browse::count_series(store) + 1);
   std::size_t points = 0;
   std::size_t nights = 0;
-  for (const Nightly& nightly : browse::measured_builds(store, kRecentPoints)) {
+  for (const Nightly& nightly : store::browse::measured_builds(store, analysis::kRecentPoints)) {
     if (++nights > kMinNights && points >= kPointBudget) break;
-    for (const auto& [series, status, value] : browse::values_at(store, nightly.id)) {
+    for (const auto& [series, status, value] : store::browse::values_at(store, nightly.id)) {
       ++points;
       if (!value) continue;
       Volatility& one = all.at(static_cast<std::size_t>(series));
       const double jump =
-          one.later ? std::min(std::abs(relative_move(*value, *one.later)), 1.0) : 0;
+          one.later ? std::min(std::abs(analysis::relative_move(*value, *one.later)), 1.0) : 0;
       one = {series, value, one.sum + jump, std::max(one.largest, jump)};
     }
   }
@@ -181,37 +182,38 @@ std::vector<Volatility> most_volatile(Store& store) {
 
 }  // namespace
 
-WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored) {
+store::WatchedSeries apply_rules(const RequestContext& context, const store::StoredSeries& stored) {
   const SeriesKey& key = stored.series.key;
-  const std::vector<StoredSeries> family = policy_for(context.config, key).renamed_from
-                                               ? series::in_cell(context.store, key.cell_key())
-                                               : std::vector{stored};
-  for (WatchedSeries& watched : watched_series(context.config, family)) {
+  const std::vector<store::StoredSeries> family =
+      policy_for(context.config, key).renamed_from
+          ? store::series::in_cell(context.store, key.cell_key())
+          : std::vector{stored};
+  for (store::WatchedSeries& watched : store::watched_series(context.config, family)) {
     if (watched.stored.id == stored.id) return std::move(watched);
   }
   return {stored, policy_for(context.config, stored.series.key).threshold};
 }
 
-SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched,
-                                const PointWindow& window) {
-  SeriesPoints found{joined_points(store, watched, window)};
+SeriesPoints points_with_builds(store::Store& store, const store::WatchedSeries& watched,
+                                const store::PointWindow& window) {
+  SeriesPoints found{store::joined_points(store, watched, window)};
   found.builds.reserve(found.points.size());
   for (const Point& point : found.points) {
-    found.builds.push_back(nightlies::get(store, point.nightly));
+    found.builds.push_back(store::nightlies::get(store, point.nightly));
   }
   return found;
 }
 
 std::vector<MachineChange> machine_changes(const RequestContext& context,
                                            const std::string& testbed, std::size_t count) {
-  if (is_ephemeral(context.config, testbed)) return {};
+  if (tasks::is_ephemeral(context.config, testbed)) return {};
   std::vector<MachineChange> changes;
-  for (const auto& [before, after] : browse::machine_shifts(context.store, testbed, count)) {
+  for (const auto& [before, after] : store::browse::machine_shifts(context.store, testbed, count)) {
     const Case ends{.testbed = testbed,
-                    .base = nightlies::get(context.store, before),
-                    .affected = nightlies::get(context.store, after)};
+                    .base = store::nightlies::get(context.store, before),
+                    .affected = store::nightlies::get(context.store, after)};
     std::vector<std::string> phrases;
-    for (const auto& [name, old, now] : machine_difference(context.store, ends).changes) {
+    for (const auto& [name, old, now] : cases::machine_difference(context.store, ends).changes) {
       phrases.push_back(fmt::format("{}: {} → {}", name, old, now));
     }
     if (!phrases.empty()) changes.push_back({ends.affected, join(phrases, "; ")});
@@ -219,17 +221,18 @@ std::vector<MachineChange> machine_changes(const RequestContext& context,
   return changes;
 }
 
-SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
-                            const PointWindow& window) {
-  const WatchedSeries watched = apply_rules(context, stored);
+SeriesView load_series_view(const RequestContext& context, const store::StoredSeries& stored,
+                            const store::PointWindow& window) {
+  const store::WatchedSeries watched = apply_rules(context, stored);
   SeriesView view{points_with_builds(context.store, watched, window), watched.stored.series,
                   watched.threshold};
   if (view.points.empty()) return view;
   view.labels = label_builds(context.config, view.builds);
 
-  SeriesHistory history{.better = view.series.better, .threshold = view.threshold};
+  analysis::SeriesHistory history{.better = view.series.better, .threshold = view.threshold};
   for (const Point& point : view.points) history.values.push_back(point.value);
-  const HistoryAnalysis found = analyze_history(std::move(history), DetectionMode::Whole);
+  const analysis::HistoryAnalysis found =
+      analysis::analyze_history(std::move(history), analysis::DetectionMode::Whole);
   view.noise = found.noise;
   view.levels = series_levels(found);
   const std::string& unit = view.series.unit;
@@ -244,11 +247,12 @@ SeriesView load_series_view(const RequestContext& context, const StoredSeries& s
   ids.push_back(stored.id);
   std::vector<LedgerEntry> steps;
   for (const Id id : ids) {
-    std::ranges::move(ledger::of_series(context.store, id), std::back_inserter(steps));
+    std::ranges::move(store::ledger::of_series(context.store, id), std::back_inserter(steps));
   }
   std::ranges::sort(steps, {}, &LedgerEntry::id);
   for (const Id id : ids) {
-    for (const auto& [summary, cause] : case_summaries::of_series(context.store, id, kMaxCases)) {
+    for (const auto& [summary, cause] :
+         store::case_summaries::of_series(context.store, id, kMaxCases)) {
       if (cause == SignalCause::Commit && has_only_others_steps(summary.c, steps)) continue;
       add_case(context, view, summary.c, cause);
     }
@@ -268,17 +272,19 @@ bool can_overlay(const Series& one, const Series& other) {
 
 void add_overlays(const RequestContext& context, SeriesView& view, std::span<const Id> ids) {
   if (view.points.empty()) return;
-  const PointWindow window{.from = view.points.front().position, .to = view.points.back().position};
+  const store::PointWindow window{.from = view.points.front().position,
+                                  .to = view.points.back().position};
   std::vector<SeriesKey> keys{view.series.key};
   for (const Id id : ids) {
-    const std::optional<StoredSeries> other = series::find_by_id(context.store, id);
+    const std::optional<store::StoredSeries> other = store::series::find_by_id(context.store, id);
     if (!other || !can_overlay(view.series, other->series)) {
       throw bad_input("overlay={}: give another cell or testbed of this benchmark and metric", id);
     }
     keys.push_back(other->series.key);
     auto& values = view.overlays.emplace_back().values;
     values.resize(view.points.size());
-    for (const Point& point : joined_points(context.store, apply_rules(context, *other), window)) {
+    for (const Point& point :
+         store::joined_points(context.store, apply_rules(context, *other), window)) {
       const auto at = std::ranges::lower_bound(view.points, point.position, {}, &Point::position);
       if (point.value) values.at(static_cast<std::size_t>(at - view.points.begin())) = point.value;
     }
@@ -292,12 +298,14 @@ void add_overlays(const RequestContext& context, SeriesView& view, std::span<con
 std::vector<NoisySeries> noisiest_series(const RequestContext& context, std::size_t count) {
   std::vector<NoisySeries> found;
   for (const Volatility& candidate : most_volatile(context.store)) {
-    const StoredSeries stored = series::find_by_id(context.store, candidate.series).value();
+    const store::StoredSeries stored =
+        store::series::find_by_id(context.store, candidate.series).value();
     if (policy_for(context.config, stored.series.key).ignore) continue;
     NoisySeries one{apply_rules(context, stored)};
-    one.points = joined_points(context.store, one.watched, {.count = kRecentPoints});
-    one.noise =
-        estimate_noise(one.points, one.watched.stored.detector_state, one.watched.threshold);
+    one.points =
+        store::joined_points(context.store, one.watched, {.count = analysis::kRecentPoints});
+    one.noise = analysis::estimate_noise(one.points, one.watched.stored.detector_state,
+                                         one.watched.threshold);
     if (one.noise.usual > 0 || one.noise.too_noisy) found.push_back(std::move(one));
   }
   std::ranges::stable_sort(found, std::greater(), [](const NoisySeries& one) {

@@ -18,15 +18,15 @@ namespace perfsheriff::web {
 
 // Applies the configuration's rules to a series, and adds its earlier names. A series that the
 // rules ignore is returned with only its threshold.
-WatchedSeries apply_rules(const RequestContext& context, const StoredSeries& stored);
+store::WatchedSeries apply_rules(const RequestContext& context, const store::StoredSeries& stored);
 
 // Oldest first.
 struct SeriesPoints {
   std::vector<Point> points;
   std::vector<Nightly> builds;  // The build of each point.
 };
-SeriesPoints points_with_builds(Store& store, const WatchedSeries& watched,
-                                const PointWindow& window);
+SeriesPoints points_with_builds(store::Store& store, const store::WatchedSeries& watched,
+                                const store::PointWindow& window);
 
 struct MachineChange {
   Nightly nightly;  // The first nightly on the changed machine.
@@ -60,7 +60,7 @@ struct OverlaidSeries {
 struct SeriesView : SeriesPoints {
   Series series;
   double threshold = 0;
-  SeriesNoise noise;
+  analysis::SeriesNoise noise;
   // For each point, the median of the points around it, up to the nearest step on either side.
   std::vector<std::optional<double>> levels;
   std::vector<ChartAnnotation> annotations;  // Oldest first.
@@ -69,17 +69,17 @@ struct SeriesView : SeriesPoints {
   std::vector<OverlaidSeries> overlays;
 };
 
-SeriesView load_series_view(const RequestContext& context, const StoredSeries& stored,
-                            const PointWindow& window);
+SeriesView load_series_view(const RequestContext& context, const store::StoredSeries& stored,
+                            const store::PointWindow& window);
 
 bool can_overlay(const Series& one, const Series& other);
 // Throws bad input for a series that cannot be overlaid.
 void add_overlays(const RequestContext& context, SeriesView& view, std::span<const Id> ids);
 
 struct NoisySeries {
-  WatchedSeries watched;
+  store::WatchedSeries watched;
   std::vector<Point> points;  // Its latest points.
-  SeriesNoise noise;
+  analysis::SeriesNoise noise;
 };
 
 // Returns the noisiest series, starting with those that are too noisy for their thresholds. Series

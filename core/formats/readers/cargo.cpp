@@ -12,7 +12,7 @@
 #include "core/formats/formats.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // Tracks which target is running, since several targets may have a benchmark of the same name.
@@ -214,4 +214,4 @@ std::string with_cargo_targets(std::string output, std::string_view log) {
   return named;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

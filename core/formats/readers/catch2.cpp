@@ -11,7 +11,7 @@
 #include "core/formats/document.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 struct Catch2Benchmark {
@@ -226,4 +226,4 @@ const TextReader kCatch2XmlReader{"catch2", read_catch2_xml};
 
 const TextReader kCatch2ConsoleReader{"catch2", read_catch2_console};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

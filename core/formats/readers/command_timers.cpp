@@ -5,7 +5,7 @@
 #include "core/formats/document.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // hyperfine's --export-json. Times are in seconds, and only the exit codes show failures.
@@ -118,4 +118,4 @@ const JsonReader kHyperfineReader{"hyperfine", is_hyperfine, read_hyperfine};
 
 const TextReader kPerfStatReader{"perf-stat", read_perf_stat};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

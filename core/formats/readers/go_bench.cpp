@@ -9,7 +9,7 @@
 #include "core/formats/json_view.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 using Words = std::vector<std::string_view>;
@@ -237,4 +237,4 @@ void read_go_json(const Document& document, Collector& collector) {
 const TextReader kGoBenchReader{"go-bench", read_go_bench};
 const TextReader kGoJsonReader{"go-bench", read_go_json};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -12,7 +12,7 @@
 #include "core/formats/document.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr auto kAggregates = names("mean", "median", "stddev", "cv", "BigO", "RMS");
@@ -321,4 +321,4 @@ const JsonReader kGoogleBenchmarkReader{"google-benchmark", is_google_benchmark,
 
 const TextReader kGoogleBenchmarkConsoleReader{"google-benchmark", read_google_benchmark_console};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

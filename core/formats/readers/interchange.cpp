@@ -6,7 +6,7 @@
 #include "core/formats/json_view.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // perfsheriff's own JSON, which `write_results` and `perfsheriff convert` print.
@@ -161,4 +161,4 @@ std::vector<HistoricalResults> read_data_js(const Document& document) {
   return history;
 }
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -1,7 +1,7 @@
 // Reads JMH's JSON (-rf json). The score's unit gives both its scale and its direction.
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 std::string name_of_row(const JsonView& row) {
@@ -53,4 +53,4 @@ void read_jmh(const JsonView& root, Collector& collector) {
 
 const JsonReader kJmhReader{"jmh", is_jmh, read_jmh};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

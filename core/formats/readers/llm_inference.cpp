@@ -5,7 +5,7 @@
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // llama-bench's -o json and -o jsonl. A row is named as in llama-bench's own table: by the model,
@@ -119,4 +119,4 @@ const JsonReader kLlamaBenchReader{"llama-bench", is_llama_bench, read_llama_ben
 
 const JsonReader kVllmReader{"vllm", is_vllm, read_vllm, true};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

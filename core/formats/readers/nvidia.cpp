@@ -5,7 +5,7 @@
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // nvbench's JSON. From schema 1.0 on, states and summaries are arrays, and summaries have tags. In
@@ -137,4 +137,4 @@ const JsonReader kNvbenchReader{"nvbench", is_nvbench, read_nvbench};
 
 const TextReader kCutlassReader{"cutlass", read_cutlass};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -6,7 +6,7 @@
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // A plain table has a row for each value: name,value[,unit], and optionally `metric` and `better`.
@@ -265,4 +265,4 @@ const TextReader kWideTableReader{"csv", read_wide_table};
 
 const TextReader kNumberReader{"number", read_number};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

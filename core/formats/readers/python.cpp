@@ -7,7 +7,7 @@
 #include "core/formats/document.h"
 #include "core/formats/reader.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // pytest-benchmark's JSON, from --benchmark-json or a saved run. Times are in seconds.
@@ -244,4 +244,4 @@ const JsonReader kAsvReader{"asv", is_asv, read_asv};
 
 const TextReader kTimeitReader{"timeit", read_timeit};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -10,7 +10,7 @@
 #include "core/formats/table.h"
 #include "core/formats/trace.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // TorchBench's userbenchmark JSON, which has one value for each key, without a unit or a direction.
@@ -314,4 +314,4 @@ const JsonReader kPyTorchRecordsReader{"pytorch-v3", is_pytorch_records, read_py
 
 const JsonReader kKinetoReader{"kineto", is_kineto, read_kineto};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

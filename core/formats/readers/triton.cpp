@@ -11,7 +11,7 @@
 #include "core/formats/reader.h"
 #include "core/formats/table.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 struct TritonColumns {
@@ -179,4 +179,4 @@ void read_tritonbench(const Document& document, Collector& collector) {
 const TextReader kTritonReader{"triton", read_triton};
 const TextReader kTritonBenchReader{"tritonbench", read_tritonbench};
 
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -5,7 +5,7 @@
 
 #include "bot/analysis/change_points.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 using testing::ElementsAre;
@@ -157,4 +157,4 @@ TEST(Changes, ANoisyRampIsOneCreepAndAStaircaseIsItsSteps) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 using testing::DoubleNear;
@@ -242,4 +242,4 @@ TEST(Geomean, AGeometricMeanIsConfirmedAtItsThresholdButNotWellBelowIt) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

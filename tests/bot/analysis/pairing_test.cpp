@@ -5,7 +5,7 @@
 #include "core/formats/formats.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::analysis {
 namespace {
 
 using Timings = std::vector<std::pair<std::string, double>>;
@@ -104,7 +104,7 @@ std::vector<Measurement> read_sketches(const SketchFormat& format, std::span<con
     if (&row != rows.data()) text += format.separator;
     text += fmt::format(fmt::runtime(format.row), row.name, row.place, row.value);
   }
-  return read_results(text.append(format.tail), "out").measurements;
+  return formats::read_results(text.append(format.tail), "out").measurements;
 }
 
 std::string identity_and_value(const Measurement& one) {
@@ -140,4 +140,4 @@ TEST(Pairing, OtherRowsNeverChangeAnIdentityOrAValue) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::analysis

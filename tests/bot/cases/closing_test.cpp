@@ -5,7 +5,7 @@
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using ::testing::Pair;
@@ -105,4 +105,4 @@ TEST_F(Endings, AWaiverHoldsUpToItsSize) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

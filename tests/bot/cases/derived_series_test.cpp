@@ -12,7 +12,7 @@
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using testing::ElementsAre;
@@ -82,8 +82,9 @@ TEST_F(DerivedSeries, BenchmarksThatComeOrGoDoNotMoveTheMean) {
     return commit < 18 ? 1 : 1.03;
   };
   nights(4);
-  const Id mean = series::find(lab.store(), {"local", "suite", {}, "(geomean)", "time"}).value().id;
-  const std::vector<Point> points = series::points(lab.store(), mean);
+  const Id mean =
+      store::series::find(lab.store(), {"local", "suite", {}, "(geomean)", "time"}).value().id;
+  const std::vector<Point> points = store::series::points(lab.store(), mean);
   ASSERT_EQ(points.size(), 4U);
   EXPECT_NEAR(*points.back().value / *points.front().value, 1, 0.005);
   nights(1);
@@ -219,8 +220,9 @@ TEST_F(DerivedSeries, MemoryAloneDoesNotMakeANightMeasured) {
   seconds = [](int, int) { return -1; };
   lab.peak_memory = [](int, const Results&) { return kMebibyte; };
   nights(1);
-  for (const StoredSeries& one : series::all(lab.store())) EXPECT_FALSE(is_derived(one.series.key));
-  EXPECT_EQ(series::all(lab.store()).size(), 12U);
+  for (const store::StoredSeries& one : store::series::all(lab.store()))
+    EXPECT_FALSE(is_derived(one.series.key));
+  EXPECT_EQ(store::series::all(lab.store()).size(), 12U);
 }
 
 TEST_F(DerivedSeries, BuildTimeIsConfirmedByFreshBuildsAndOneSlowBuildIsNoise) {
@@ -287,9 +289,9 @@ TEST_F(DerivedSeries, AnIssueGivesTheInstructionsBesideTheTimeWhereTheyAreCounte
   lab.instructions = [](int commit) { return commit < 6 ? 1000U : 1020U; };
   nights(2);
   EXPECT_THAT(issues(), ElementsAre("open 6: 0 time"));
-  EXPECT_THAT(render_issue(lab.cases().at(0), lab.config).body,
+  EXPECT_THAT(report::render_issue(lab.cases().at(0), lab.config).body,
               testing::HasSubstr("Instructions of the whole run: 2.0% more."));
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -12,7 +12,7 @@
 #include "tests/support/lab.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using testing::DoubleNear;
@@ -39,14 +39,14 @@ class Ephemeral : public testing::Test {
 
   // From 0.7 to 1.6. The first job's is 1.
   double machine() {
-    const Id job = jobs::unfinished(lab.store()).at(0).id;
+    const Id job = store::jobs::unfinished(lab.store()).at(0).id;
     return 0.7 + 0.1 * static_cast<double>(job * 3 % 10);
   }
 
   std::vector<double> chain(const std::string& name = "sort") {
-    const Id id = series::find(lab.store(), {"local", "suite", {}, name, "time"}).value().id;
+    const Id id = store::series::find(lab.store(), {"local", "suite", {}, name, "time"}).value().id;
     std::vector<double> values;
-    for (const Point& point : series::points(lab.store(), id)) {
+    for (const Point& point : store::series::points(lab.store(), id)) {
       if (point.value) values.push_back(*point.value);
     }
     return values;
@@ -147,4 +147,4 @@ TEST_F(Ephemeral, TheWalkOfItsErrorsFilesNothingButARealCreepIsFiled) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

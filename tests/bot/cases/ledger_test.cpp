@@ -12,7 +12,7 @@
 #include "core/base/files.h"
 #include "tests/bot/cases/tracked_project.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using testing::AllOf;
@@ -57,25 +57,27 @@ class Ledger : public testing::Test, public TrackedProject {
   }
 
   std::vector<StepKind> kinds_in(const std::string& benchmark) {
-    const Id id = series::find(lab.store(), {"x86", "suite", {}, benchmark, "time"}).value().id;
+    const Id id =
+        store::series::find(lab.store(), {"x86", "suite", {}, benchmark, "time"}).value().id;
     std::vector<StepKind> kinds;
-    for (const LedgerEntry& entry : ledger::of_series(lab.store(), id)) kinds.push_back(entry.kind);
+    for (const LedgerEntry& entry : store::ledger::of_series(lab.store(), id))
+      kinds.push_back(entry.kind);
     return kinds;
   }
 
   // As `perfsheriff restore` does, into the connections that the lab holds open.
-  void back_up() { back_up_store(lab.config.state_dir, scratch / "backup"); }
+  void back_up() { store::back_up_store(lab.config.state_dir, scratch / "backup"); }
   void restore() {
-    Store& store = lab.store();
+    store::Store& store = lab.store();
     store.run_script(fmt::format("PRAGMA foreign_keys = OFF; ATTACH '{}' AS old",
                                  (scratch / "backup").string()));
-    for (const std::string& table :
-         store.all("SELECT name FROM old.sqlite_master WHERE type = 'table'", {}, &Row::text)) {
+    for (const std::string& table : store.all(
+             "SELECT name FROM old.sqlite_master WHERE type = 'table'", {}, &store::Row::text)) {
       store.run_script(
           fmt::format("DELETE FROM main.{0}; INSERT INTO main.{0} SELECT * FROM old.{0}", table));
     }
     store.run_script("DETACH old");
-    status_entries::set(store, StatusEntry::Name::Restored, {lab.clock().now()});
+    store::status_entries::set(store, store::StatusEntry::Name::Restored, {lab.clock().now()});
     lab.restart();
   }
 };
@@ -267,7 +269,7 @@ TEST_F(Ledger, VerifyKnowsOfLaterRegressionsInTheSameSeries) {
   file("first", 1.3);
   file("second", 1.5);
   Case c = lab.cases().at(0);
-  const EventContext step{lab.store(), lab.config, lab.clock().now()};
+  const tasks::EventContext step{lab.store(), lab.config, lab.clock().now()};
   const std::vector<Comparison> rows{{.series = c.signals[0].series,
                                       .verdict = Verdict::Regressed,
                                       .before = 10,
@@ -334,8 +336,9 @@ TEST_F(Ledger, ARenamedBranchKeepsItsIssuesAndAnotherBranchIsRefused) {
   lab.restart();
   night();
   EXPECT_THAT(issues(), ElementsAre("slow open"));
-  EXPECT_THAT(status_text(read_status_report(lab.store(), lab.config, lab.clock().now())),
-              HasSubstr("holds the history of trunk"));
+  EXPECT_THAT(
+      report::status_text(store::read_status_report(lab.store(), lab.config, lab.clock().now())),
+      HasSubstr("holds the history of trunk"));
 }
 
 TEST_F(Ledger, ASecondConfigurationInTheSameDirectoryIsRefused) {
@@ -408,9 +411,10 @@ TEST_F(Ledger, ABusyBranchSkipsNightliesAndStillFiles) {
     lab.work();
   }
   EXPECT_THAT(issues(), ElementsAre("slow open"));
-  const StatusReport overview = read_status_report(lab.store(), lab.config, lab.clock().now());
+  const store::StatusReport overview =
+      store::read_status_report(lab.store(), lab.config, lab.clock().now());
   EXPECT_LE(overview.queue.size(), 2U);
-  EXPECT_THAT(status_text(overview), HasSubstr("Backlog on x86"));
+  EXPECT_THAT(report::status_text(overview), HasSubstr("Backlog on x86"));
 }
 
 TEST_F(Ledger, AQuietBranchIsHealthyButABrokenOneIsNot) {
@@ -421,8 +425,10 @@ TEST_F(Ledger, AQuietBranchIsHealthyButABrokenOneIsNot) {
   lab.measure_in_full = [](const SeriesKey& key, const Revision&) { return timed(key.name, -1); };
   lab.config.rules = {{.ignore = true}};
   night();
-  EXPECT_EQ(nightlies::night(lab.store(), nightlies::latest(lab.store(), 1)[0].id, "x86")->state,
-            Night::State::RunFailed);
+  EXPECT_EQ(
+      store::nightlies::night(lab.store(), store::nightlies::latest(lab.store(), 1)[0].id, "x86")
+          ->state,
+      store::Night::State::RunFailed);
   EXPECT_THAT(issues(), IsEmpty());
   pass_days(4);
   EXPECT_THAT(body(1), HasSubstr("no benchmark gave a valid value"));
@@ -473,4 +479,4 @@ TEST_F(TwoTestbeds, AWaiverCanBeForOneOfThem) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

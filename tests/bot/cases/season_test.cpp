@@ -10,7 +10,7 @@
 #include "core/base/text.h"
 #include "tests/bot/cases/tracked_project.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using Costs = TrackedProject::Costs;
@@ -377,4 +377,4 @@ TEST_P(Seasons, TheIssuesStayTrue) {
 INSTANTIATE_TEST_SUITE_P(Seeds, Seasons, testing::Range(0, kSeasons));
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

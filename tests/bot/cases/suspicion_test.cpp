@@ -9,7 +9,7 @@
 #include "tests/support/paths.h"
 #include "tests/support/year.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using testing::Contains;
@@ -51,8 +51,8 @@ class Suspicions : public testing::Test {
     return all;
   }
 
-  std::vector<WatchedSeries> watched() {
-    return watched_series(lab.config, series::all(lab.store()));
+  std::vector<store::WatchedSeries> watched() {
+    return store::watched_series(lab.config, store::series::all(lab.store()));
   }
 
   static int base_of(const Case& c) { return Lab::number_of(c.base.revision.commit); }
@@ -152,14 +152,14 @@ TEST_F(Suspicions, OnePercentANightIsOneCreepThatBlamesNobody) {
   EXPECT_EQ(c.signals[0].kind, SignalKind::Creep);
   EXPECT_GT(c.signals[0].rerun->change, 0.16);
   EXPECT_FALSE(c.culprit);
-  EXPECT_THAT(render_issue(c, lab.config).body, HasSubstr("no single culprit"));
+  EXPECT_THAT(report::render_issue(c, lab.config).body, HasSubstr("no single culprit"));
 }
 
 TEST_F(Suspicions, ACreepThatIsLongerThanTheWindowIsCaught) {
   time_is([](int commit) { return std::pow(1.001, commit); });
   lab.nights(60);
   EXPECT_EQ(base_of(only_case()), 1);
-  EXPECT_EQ(detection_window(lab.store(), watched()[0], 60).size(), kRecentPoints);
+  EXPECT_EQ(store::detection_window(lab.store(), watched()[0], 60).size(), analysis::kRecentPoints);
 }
 
 TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
@@ -172,8 +172,10 @@ TEST_F(Suspicions, ASeriesThatSwingsIsListedAsNoisyAndLeftAlone) {
     }
   };
   swing();
-  const SeriesNoise noise =
-      analyze_history(history_of(lab.store(), watched()[0]), DetectionMode::Whole).noise;
+  const analysis::SeriesNoise noise =
+      analysis::analyze_history(store::history_of(lab.store(), watched()[0]),
+                                analysis::DetectionMode::Whole)
+          .noise;
   EXPECT_TRUE(noise.too_noisy);
   EXPECT_GT(noise.smallest_change, 0.15);
 
@@ -301,8 +303,8 @@ TEST_F(Suspicions, RenamedFromJoinsTwoSeriesAcrossARegression) {
   EXPECT_EQ(culprit_of(c), 4);
   EXPECT_EQ(c.signals.size(), 1U);
   ASSERT_EQ(watched().size(), 1U);
-  EXPECT_EQ(history_of(lab.store(), watched()[0]).values.size(), 6U);
-  EXPECT_EQ(series::all(lab.store()).size(), 2U);
+  EXPECT_EQ(store::history_of(lab.store(), watched()[0]).values.size(), 6U);
+  EXPECT_EQ(store::series::all(lab.store()).size(), 2U);
 }
 
 TEST_F(Suspicions, ALikelyRenameIsComparedAndNeverFiledAsGone) {
@@ -316,7 +318,7 @@ TEST_F(Suspicions, ALikelyRenameIsComparedAndNeverFiledAsGone) {
   lab.night();
   EXPECT_EQ(culprit_of(only_case()), 6);
   EXPECT_EQ(only_case().signals.at(0).series.key.name, "parse_json_fast");
-  EXPECT_EQ(history_of(lab.store(), watched().at(0)).values.size(), 5U);
+  EXPECT_EQ(store::history_of(lab.store(), watched().at(0)).values.size(), 5U);
 }
 
 TEST_F(Suspicions, ARenameThatIsUndoneLeavesOneWatchedSeries) {
@@ -328,7 +330,7 @@ TEST_F(Suspicions, ARenameThatIsUndoneLeavesOneWatchedSeries) {
   lab.nights(8);
   EXPECT_EQ(culprit_of(only_case()), 8);
   ASSERT_EQ(watched().size(), 1U);
-  EXPECT_EQ(history_of(lab.store(), watched()[0]).values.size(), 8U);
+  EXPECT_EQ(store::history_of(lab.store(), watched()[0]).values.size(), 8U);
 }
 
 TEST_F(Suspicions, ASeriesKeepsItsNameWhenANamesakeJoinsIt) {
@@ -347,7 +349,7 @@ TEST_F(Suspicions, ASeriesKeepsItsNameWhenANamesakeJoinsIt) {
   const Case c = only_case();
   EXPECT_EQ(culprit_of(c), 4);
   EXPECT_EQ(c.signals.at(0).series.key.name, "sum");
-  EXPECT_EQ(series::all(lab.store()).size(), 2U);
+  EXPECT_EQ(store::series::all(lab.store()).size(), 2U);
 }
 
 TEST_F(Suspicions, AnUnknownDirectionRaisesNothingUntilARuleGivesIt) {
@@ -368,7 +370,8 @@ TEST_F(Suspicions, AGapWidensTheRangeAndIsMentioned) {
   lab.unbuildable = {3};
   lab.nights(4);
   EXPECT_EQ(base_of(only_case()), 2);
-  EXPECT_THAT(render_issue(only_case(), lab.config).body, HasSubstr("gap: no results for 0000003"));
+  EXPECT_THAT(report::render_issue(only_case(), lab.config).body,
+              HasSubstr("gap: no results for 0000003"));
   lab.night(0);
   lab.night();
   EXPECT_THAT(lab.cases().back().timeline,
@@ -384,7 +387,7 @@ TEST_F(Suspicions, AfterAForcePushItGoesOnFromTheMergeBase) {
   ASSERT_EQ(filed().size(), 1U);
   EXPECT_EQ(base_of(filed()[0]), 3);
   EXPECT_EQ(culprit_of(filed()[0]), 8);
-  EXPECT_EQ(lab.store().one("SELECT count(*) FROM points", {}, &Row::count), 4);
+  EXPECT_EQ(lab.store().one("SELECT count(*) FROM points", {}, &store::Row::count), 4);
 }
 
 // benchmarks/nightly-year.cpp checks the machine time and the delays, which take a whole year.
@@ -404,4 +407,4 @@ TEST(Year, EveryRealChangeIsConfirmed) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -108,7 +108,7 @@ class TrackedProject {
     for (int turn = 0; turn < 200; ++turn) {
       lab.clock().sleep(40s);
       lab.work();
-      if (!backlog::any_due_by(lab.store(), lab.clock().now() + 10min, true)) return;
+      if (!store::backlog::any_due_by(lab.store(), lab.clock().now() + 10min, true)) return;
     }
     ADD_FAILURE() << "it never comes to rest";
   }

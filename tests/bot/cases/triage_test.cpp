@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "tests/bot/cases/tracked_project.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cases {
 namespace {
 
 using testing::AllOf;
@@ -168,10 +168,10 @@ TEST_F(Triage, AWaiverDoesNotLendOneTestbedsSizeToAnotherThatHasItsOwn) {
 }
 
 TEST_F(Triage, AWaiverForOneTestbedStaysSoWhenAnotherIsAdded) {
-  const EventContext context{lab.store(), lab.config, lab.clock().now()};
+  const tasks::EventContext context{lab.store(), lab.config, lab.clock().now()};
   waive_in_advance(context, 7, {.sizes = {slowdown_on("cpu", 0.5)}, .partial = true});
   waive_in_advance(context, 7, {});
-  EXPECT_TRUE(waivers::find(lab.store(), 7).value().partial);
+  EXPECT_TRUE(store::waivers::find(lab.store(), 7).value().partial);
 }
 
 TEST_F(Triage, AWaivedSizeThatWasBarelyMeasuredCoversOnlyItsOwnHead) {
@@ -182,7 +182,7 @@ TEST_F(Triage, AWaivedSizeThatWasBarelyMeasuredCoversOnlyItsOwnHead) {
   Comparison row = own_regressions(c).at(0).rerun.value();
   row.verdict = Verdict::Inconclusive;
   row.rounds = 1;
-  const EventContext context{lab.store(), lab.config, lab.clock().now()};
+  const tasks::EventContext context{lab.store(), lab.config, lab.clock().now()};
   waive_in_advance(context, 7, {.sizes = {row}, .head = "a"});
   c.people.pull_request_head = "a";
   EXPECT_TRUE(find_advance_waiver(context, c));
@@ -222,12 +222,12 @@ TEST_F(Blame, NamesACandidateOnAPersonsWordAndCallsItsAuthor) {
   EXPECT_THAT(body(1), AllOf(HasSubstr("Named by mona"), HasSubstr(R"("named_by": "mona")"),
                              HasSubstr(R"("confidence": null)"), Not(HasSubstr("Confidence")),
                              HasSubstr("cc @bob"), Not(HasSubstr("@ann"))));
-  EXPECT_THAT(ledger::of_cause(lab.store(), Lab::sha_of(second)), SizeIs(1));
+  EXPECT_THAT(store::ledger::of_cause(lab.store(), Lab::sha_of(second)), SizeIs(1));
 
   ask(1, "/perf blame " + abbreviated(first));
   EXPECT_THAT(issues(), ElementsAre("a open"));
   EXPECT_THAT(body(1), AllOf(HasSubstr("cc @ann"), Not(HasSubstr("@bob"))));
-  EXPECT_THAT(ledger::of_cause(lab.store(), Lab::sha_of(second)), IsEmpty());
+  EXPECT_THAT(store::ledger::of_cause(lab.store(), Lab::sha_of(second)), IsEmpty());
 }
 
 TEST_F(Blame, RevertingTheNamedCommitFixesOnlyWhatIsMeasured) {
@@ -337,4 +337,4 @@ TEST_F(Duplicates, AreRefusedWithTheReason) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cases

@@ -2,7 +2,7 @@
 
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::cli {
 namespace {
 
 class CommandLine : public ::testing::Test {
@@ -39,4 +39,4 @@ TEST_F(CommandLine, MistakesAreBadInput) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::cli

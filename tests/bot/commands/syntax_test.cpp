@@ -8,7 +8,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/golden.h"
 
-namespace perfsheriff {
+namespace perfsheriff::commands {
 namespace {
 
 std::string complaint_about(const char* line) {
@@ -126,17 +126,17 @@ TEST(Webhooks, AreSignedAsGitHubDocuments) {
   const std::string secret = "It's a Secret to Everybody";
   const std::string signature =
       "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
-  EXPECT_TRUE(verify_signature(secret, "Hello, World!", signature));
-  EXPECT_FALSE(verify_signature(secret, "Hello, World?", signature));
-  EXPECT_FALSE(verify_signature(secret, "Hello, World!", signature.substr(0, 40)));
-  EXPECT_FALSE(verify_signature("", "x", hmac_signature("", "x")));
+  EXPECT_TRUE(net::verify_signature(secret, "Hello, World!", signature));
+  EXPECT_FALSE(net::verify_signature(secret, "Hello, World?", signature));
+  EXPECT_FALSE(net::verify_signature(secret, "Hello, World!", signature.substr(0, 40)));
+  EXPECT_FALSE(net::verify_signature("", "x", net::hmac_signature("", "x")));
 }
 
 TEST(Webhooks, AreReadFromJsonOrAFormWhateverTheyLack) {
   const std::string json = R"({"action": "created", "issue": {"number": 7, "body": null},
       "comment": {"id": 5000000001, "body": "a+b & c%", "user": null,
                   "created_at": "2023-11-15T00:00:00Z"}})";
-  const std::string form = "payload=" + replace_all(percent_encode(json), "%20", "+");
+  const std::string form = "payload=" + replace_all(net::percent_encode(json), "%20", "+");
   for (const std::string& body : {json, form}) {
     const github::Comment comment = github::parse_webhook(body).comment.value();
     EXPECT_EQ(comment.id, 5'000'000'001);
@@ -149,4 +149,4 @@ TEST(Webhooks, AreReadFromJsonOrAFormWhateverTheyLack) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::commands

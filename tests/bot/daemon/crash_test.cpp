@@ -10,7 +10,7 @@
 #include "tests/bot/daemon/story.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 // Kills the daemon after so many effects: commits to the store, requests to GitHub, and calls to
@@ -157,17 +157,18 @@ TEST(FullDisk, AtAnyWriteLosesAndRepeatsNothing) {
 
 TEST(FullDisk, EndsATransactionWhoeverCatchesIt) {
   const Scratch scratch;
-  Store store(scratch.path());
+  store::Store store(scratch.path());
   store.run_script("PRAGMA max_page_count = 100");
   {
-    Transaction transaction(store);
-    inbox::add(store, {});
-    EXPECT_THROW(inbox::add(store, event::NightStored{1, std::string(1'000'000, 'x')}), Error);
-    EXPECT_THROW(inbox::add(store, {}), Error);
+    store::Transaction transaction(store);
+    store::inbox::add(store, {});
+    EXPECT_THROW(
+        store::inbox::add(store, store::event::NightStored{1, std::string(1'000'000, 'x')}), Error);
+    EXPECT_THROW(store::inbox::add(store, {}), Error);
     EXPECT_THROW(transaction.commit(), Error);
   }
-  EXPECT_FALSE(inbox::next(store, Time()));
+  EXPECT_FALSE(store::inbox::next(store, Time()));
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

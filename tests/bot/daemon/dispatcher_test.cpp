@@ -10,10 +10,10 @@
 #include "tests/support/manual_clock.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
-class Pool final : public Executor {
+class Pool final : public executors::Executor {
  public:
   explicit Pool(Clock& clock) : clock_(clock) {}
 
@@ -49,7 +49,7 @@ class Pool final : public Executor {
   std::mt19937 random_{1};
 };
 
-class Dispatchers : public ::testing::Test, private Source {
+class Dispatchers : public ::testing::Test, private sources::Source {
  protected:
   Dispatchers() {
     log::set_default_level(log::Level::Error);
@@ -67,7 +67,7 @@ class Dispatchers : public ::testing::Test, private Source {
               .testbed = testbed,
               .request = MeasureRequest{}};
     for (int runs = 1; runs <= jobs; ++runs) task.cells.push_back({.runs = runs});
-    return tasks::start(store, task);
+    return store::tasks::start(store, task);
   }
 
   // As on their threads, all look again after any did something, and else sleep their longest.
@@ -82,7 +82,7 @@ class Dispatchers : public ::testing::Test, private Source {
   const Scratch scratch;
   const Config config{.state_dir = scratch.path(),
                       .testbeds = {{.name = "pool", .slots = 100}, {.name = "other"}}};
-  Store store{config.state_dir};
+  store::Store store{config.state_dir};
   ManualClock clock;
   Pool pool{clock};
   Pool other{clock};
@@ -107,29 +107,29 @@ TEST_F(Dispatchers, KeepAHundredSlotsBusyBesideADeadTestbed) {
   RecordProperty("busy", std::to_string(busy / (100 * 1h)));
   EXPECT_EQ(pool.most_running, 100U);
   EXPECT_EQ(other.submitted, 3);
-  EXPECT_EQ(tasks::get(store, doomed).failure.message, "testbed other: no answer");
-  EXPECT_FALSE(tasks::get(store, doomed).answer);
+  EXPECT_EQ(store::tasks::get(store, doomed).failure.message, "testbed other: no answer");
+  EXPECT_FALSE(store::tasks::get(store, doomed).answer);
 }
 
 TEST_F(Dispatchers, HoldTheOnlySlotForAnUrgentTaskBetweenItsJobs) {
   const Id urgent = add_task("other", 2, Priority::Person);
   add_task("other");
   while (other.submitted < 3) work_for(1s);
-  EXPECT_EQ(tasks::get(store, urgent).state, TaskState::Done);
+  EXPECT_EQ(store::tasks::get(store, urgent).state, TaskState::Done);
 }
 
 TEST_F(Dispatchers, RepeatACancelThatFailsButNotForEver) {
   for (const int failures : {2, 1000}) {
-    Task task = tasks::get(store, add_task("pool"));
+    Task task = store::tasks::get(store, add_task("pool"));
     work_for(2s);
     pool.failing_cancels = failures;
     task.state = TaskState::Cancelled;
-    tasks::end(store, task);
+    store::tasks::end(store, task);
     work_for(1min);
     EXPECT_EQ(pool.running.empty(), failures == 2);
-    EXPECT_THAT(jobs::unfinished(store), IsEmpty());
+    EXPECT_THAT(store::jobs::unfinished(store), IsEmpty());
   }
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

@@ -6,7 +6,7 @@
 #include "tests/bot/daemon/story.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 using testing::AllOf;
@@ -147,7 +147,9 @@ TEST_F(Faults, NothingIsPrunedForADayAfterTheClockJumps) {
   fs::last_write_time(logs,
                       fs::file_time_type::clock::from_sys(
                           std::chrono::time_point_cast<std::chrono::seconds>(lab.clock().now())));
-  const auto jobs = [&] { return lab.store().one("SELECT count(*) FROM jobs", {}, &Row::count); };
+  const auto jobs = [&] {
+    return lab.store().one("SELECT count(*) FROM jobs", {}, &store::Row::count);
+  };
   ASSERT_GT(jobs(), 0);
 
   lab.jump(400 * 24h);
@@ -168,7 +170,7 @@ TEST_F(Faults, NorIfThePrunerMeetsTheJumpFirst) {
     lab.scheduler.emplace(seed);
     lab.jump(400 * 24h);
     lab.work();
-    ASSERT_GT(lab.store().one("SELECT count(*) FROM jobs", {}, &Row::count), 0) << seed;
+    ASSERT_GT(lab.store().one("SELECT count(*) FROM jobs", {}, &store::Row::count), 0) << seed;
   }
 }
 
@@ -219,13 +221,13 @@ TEST_P(VanishedRemote, OnlyDelaysABisection) {
 }
 
 TEST_F(Faults, PoisonInEveryQueueHoldsUpNothingElse) {
-  Store& store = lab.store();
-  inbox::add(store, event::TaskEnded{999});
+  store::Store& store = lab.store();
+  store::inbox::add(store, store::event::TaskEnded{999});
   const Task task{.testbed = "local", .request = MeasureRequest{}};
-  store.write("UPDATE tasks SET request = '{' WHERE id = ?", {tasks::start(store, task)});
+  store.write("UPDATE tasks SET request = '{' WHERE id = ?", {store::tasks::start(store, task)});
   store.write(
       "INSERT INTO jobs (name, task, label, state, job) VALUES ('bad', ?, '', 'queued', '{')",
-      {tasks::start(store, task)});
+      {store::tasks::start(store, task)});
   store.write(
       "INSERT INTO lookups (owner_kind, owner_id, kind, question, patient)"
       " VALUES ('terminal', 0, 'unheard-of', '', 1)");
@@ -238,15 +240,15 @@ TEST_F(Faults, PoisonInEveryQueueHoldsUpNothingElse) {
 
   EXPECT_THAT(story.ending(), HasSubstr("case 1 blames 4, fixed; issue 2 is closed"));
   EXPECT_THAT(story.status(), AllOf(HasSubstr("no task 999"), HasSubstr("no case 999")));
-  EXPECT_EQ(store.one("SELECT count(*) FROM lookups", {}, &Row::count), 0);
+  EXPECT_EQ(store.one("SELECT count(*) FROM lookups", {}, &store::Row::count), 0);
 }
 
 TEST_F(Faults, AStepThatKilledTheDaemonIsNotTheFirstOfTheNext) {
-  Store& store = lab.store();
-  inbox::add(store, event::PollWanted{});
+  store::Store& store = lab.store();
+  store::inbox::add(store, store::event::PollWanted{});
   // As a daemon leaves it that dies in that step.
-  status_entries::set(store, StatusEntry::Name::LastEvent,
-                      {.text = fmt::format("{} 0", inbox::next(store, Time())->id)});
+  store::status_entries::set(store, store::StatusEntry::Name::LastEvent,
+                             {.text = fmt::format("{} 0", store::inbox::next(store, Time())->id)});
   lab.config.github.reset();  // Its pauses between writes would make the retry due.
   lab.restart();
   lab.night(5);
@@ -255,9 +257,9 @@ TEST_F(Faults, AStepThatKilledTheDaemonIsNotTheFirstOfTheNext) {
 }
 
 TEST(Download, ThatWasCutShortOnDiskIsFetchedAnew) {
-  struct OneFile : Catalog {
-    std::vector<CatalogEntry> list() override { return {{.revision = {.version = "1"}}}; }
-    bool download(const CatalogEntry&, const fs::path& directory) override {
+  struct OneFile : sources::Catalog {
+    std::vector<sources::CatalogEntry> list() override { return {{.revision = {.version = "1"}}}; }
+    bool download(const sources::CatalogEntry&, const fs::path& directory) override {
       write_file(directory / "app", "whole");
       return ++downloads > 0;
     }
@@ -265,7 +267,9 @@ TEST(Download, ThatWasCutShortOnDiskIsFetchedAnew) {
   } catalog;
   const Scratch scratch;
   const Config config{.state_dir = scratch.path()};
-  const auto obtain = [&] { return obtain_download(config, catalog, {.version = "1"}) / "app"; };
+  const auto obtain = [&] {
+    return sources::obtain_download(config, catalog, {.version = "1"}) / "app";
+  };
   obtain();
   fs::resize_file(obtain(), 0);
   EXPECT_EQ(catalog.downloads, 1);
@@ -274,4 +278,4 @@ TEST(Download, ThatWasCutShortOnDiskIsFetchedAnew) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

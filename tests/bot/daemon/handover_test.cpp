@@ -4,7 +4,7 @@
 #include "tests/bot/daemon/story.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 class Handover : public testing::Test {
@@ -16,10 +16,10 @@ class Handover : public testing::Test {
     Case c = the_case();
     c.culprit.reset();
     c.signals.at(0).cause = SignalCause::Unexplained;
-    cases::save(lab.store(), c);
+    store::cases::save(lab.store(), c);
   }
 
-  Case the_case() { return cases::get(lab.store(), 1); }
+  Case the_case() { return store::cases::get(lab.store(), 1); }
 
   std::string reply_to_bisect() {
     story.github.add_comment(Story::kIssue, "mona", "/perf bisect");
@@ -42,7 +42,7 @@ TEST_F(Handover, TakesIt) {
 TEST_F(Handover, TakesItThoughAFixIsBeingChecked) {
   Case c = the_case();
   c.check = FixCheck{.task = 999, .testbed = "local", .nightly = c.affected};
-  cases::save(lab.store(), c);
+  store::cases::save(lab.store(), c);
   EXPECT_THAT(reply_to_bisect(), HasSubstr(culprit));
   story.fix();
   EXPECT_EQ(the_case().state, CaseState::Fixed);
@@ -50,4 +50,4 @@ TEST_F(Handover, TakesItThoughAFixIsBeingChecked) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

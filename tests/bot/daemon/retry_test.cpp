@@ -3,14 +3,14 @@
 #include "bot/daemon/workers.h"
 #include "core/base/error.h"
 
-namespace perfsheriff {
+namespace perfsheriff::daemon {
 namespace {
 
 // The time from the first attempt to the last, if every attempt fails in this way.
 Duration time_until_given_up(const RetryLimits& limits, const Error& failure) {
   Time now;
   for (int attempts = 1;; ++attempts) {
-    const std::optional<Retry> retry = next_retry(limits, failure, attempts, now);
+    const std::optional<store::Retry> retry = next_retry(limits, failure, attempts, now);
     if (!retry) return now - Time();
     now = retry->not_before;
   }
@@ -38,10 +38,10 @@ TEST(RetryLimits, DependOnTheKindOfFailure) {
 TEST(RetryLimits, AServersWaitIsKeptOrEndsAShortLookup) {
   const Error limited(Error::Kind::TryAgain, "rate limit", 60);
   EXPECT_FALSE(next_retry(kShortLookupRetries, limited, 1, Time()));
-  const Retry retry = next_retry(kLongLookupRetries, limited, 1, Time()).value();
+  const store::Retry retry = next_retry(kLongLookupRetries, limited, 1, Time()).value();
   EXPECT_EQ(retry.not_before, Time() + 60s);
   EXPECT_TRUE(retry.held);
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::daemon

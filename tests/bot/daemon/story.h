@@ -73,13 +73,15 @@ class Story {
     on_new_chapter();
     for (int turn = 0; turn < 200; ++turn) {
       pass(40s, 40s);
-      if (turn > 0 && !backlog::any_due_by(lab.store(), lab.clock().now() + 2h, true)) return;
+      if (turn > 0 && !store::backlog::any_due_by(lab.store(), lab.clock().now() + 2h, true))
+        return;
     }
     ADD_FAILURE() << "it never comes to rest:\n" << status();
   }
 
   std::string status() {
-    return status_text(read_status_report(lab.store(), lab.config, lab.clock().now()));
+    return report::status_text(
+        store::read_status_report(lab.store(), lab.config, lab.clock().now()));
   }
 
   // All that the store and GitHub have to show for it.
@@ -103,9 +105,9 @@ class Story {
       for (const auto& comment : state.comments_on(thread)) comments.push_back(gist_of(comment));
       parts.push_back(fmt::format("on {}: {}", thread, join(comments, ", ")));
     }
-    EXPECT_EQ(lab.store().one("PRAGMA integrity_check", {}, &Row::text), "ok");
-    EXPECT_EQ(lab.store().one("PRAGMA foreign_key_check", {}, &Row::text), std::nullopt);
-    EXPECT_THAT(tasks::active(lab.store()), IsEmpty());
+    EXPECT_EQ(lab.store().one("PRAGMA integrity_check", {}, &store::Row::text), "ok");
+    EXPECT_EQ(lab.store().one("PRAGMA foreign_key_check", {}, &store::Row::text), std::nullopt);
+    EXPECT_THAT(store::tasks::active(lab.store()), IsEmpty());
     return join(parts, "; ");
   }
 

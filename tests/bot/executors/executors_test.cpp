@@ -16,7 +16,7 @@
 #include "tests/support/sandbox.h"
 #include "tests/support/variables.h"
 
-namespace perfsheriff {
+namespace perfsheriff::executors {
 namespace {
 
 using ::testing::SizeIs;
@@ -285,7 +285,7 @@ exit 1; }} >&2)sh",
   // Polls job "1" until `done`, and expects no result. The clock stands while a script runs.
   void poll_until(const std::function<bool()>& done, Duration step = 1s) {
     ASSERT_TRUE(eventually([&] {
-      if (std::ranges::any_of(descendants(), is_running)) return false;
+      if (std::ranges::any_of(process::descendants(), is_running)) return false;
       clock.sleep(step);
       const std::optional<JobResult> result = executor->poll("1");
       EXPECT_FALSE(result) << result->fault.message;
@@ -308,7 +308,7 @@ exit 1; }} >&2)sh",
   JobResult await(const std::string& id, Duration step = 1s) {
     std::optional<JobResult> result;
     eventually([&] {
-      if (std::ranges::any_of(descendants(), is_running)) return false;
+      if (std::ranges::any_of(process::descendants(), is_running)) return false;
       clock.sleep(step);
       return (result = executor->poll(id)).has_value();
     });
@@ -481,4 +481,4 @@ TEST_F(SlurmExecutor, CheckAsksForTheTimeThatARealJobWould) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::executors

@@ -316,7 +316,7 @@ TEST_F(GitHubClient, ReadsNoProxyAsCurlDoes) {
   variables.set("https_proxy", "http://proxy.test:3128/");
   const auto proxied = [&](const char* no_proxy) {
     variables.set("no_proxy", no_proxy);
-    return proxy_for(*parse_url("https://git.acme.test/api/v3")).has_value();
+    return net::proxy_for(*net::parse_url("https://git.acme.test/api/v3")).has_value();
   };
   for (const char* exempt :
        {"*", "acme.test", ".ACME.test", "x,*.acme.test", "git.acme.test:443"}) {

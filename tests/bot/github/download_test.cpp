@@ -80,16 +80,16 @@ TEST_F(Downloads, ABodyThatComesCompressedIsDecodedWithinTheLimit) {
 }
 
 TEST(Urls, ALinkIsResolvedAsABrowserDoes) {
-  const Url base = parse_url("https://me:pw@host.invalid/a/b/?q").value();
+  const net::Url base = net::parse_url("https://me:pw@host.invalid/a/b/?q").value();
   for (const auto& [link, whole] : std::map<std::string, std::string>{
            {"c#sha256=0", "https://host.invalid/a/b/c"},
            {"../../../c/./d/..", "https://host.invalid/c/"},
            {"/c?x=../:", "https://host.invalid/c?x=../:"},
            {"?r", "https://host.invalid/a/b/?r"},
            {"//other.invalid:8443/c", "https://other.invalid:8443/c"}}) {
-    EXPECT_EQ(resolve_url(base, link).value().text(), whole);
+    EXPECT_EQ(net::resolve_url(base, link).value().text(), whole);
   }
-  EXPECT_FALSE(resolve_url(base, "file:///c"));
+  EXPECT_FALSE(net::resolve_url(base, "file:///c"));
   const HttpResponse downgrade{302, {{"location", "http://host.invalid/"}}};
   EXPECT_THAT(error_of([&] { redirect_target(base, downgrade); }), HasSubstr("not encrypted"));
 }

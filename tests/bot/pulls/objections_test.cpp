@@ -11,7 +11,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::pulls {
 namespace {
 
 Comparison row_of(const std::string& name, Verdict verdict, double after, int rounds = 48) {
@@ -79,24 +79,24 @@ TEST(Objections, WhatWasBarelyMeasuredIsWaivedOnlyForItsHead) {
 
 TEST(StoredChecks, AWaiverForANewHeadRenewsNothingThatHasNoSize) {
   const Scratch scratch;
-  Store store(scratch.path());
+  store::Store store(scratch.path());
   const Config config;
-  const EventContext context{store, config, Time()};
+  const tasks::EventContext context{store, config, Time()};
   const Comparison not_run = row_of("", Verdict::Failed, 1);
-  waive_in_advance(
+  cases::waive_in_advance(
       context, 7,
       {.sizes = {not_run, row_of("sort", Verdict::Regressed, 2)}, .head = "a", .any_size = true});
-  waive_in_advance(context, 7, {.head = "a"});
-  EXPECT_EQ(waivers::find(store, 7).value().sizes.size(), 2);
-  EXPECT_TRUE(waivers::find(store, 7).value().any_size);
-  waive_in_advance(context, 7, {.head = "b"});
-  EXPECT_EQ(waivers::find(store, 7).value().sizes.size(), 1);
-  EXPECT_FALSE(waivers::find(store, 7).value().any_size);
+  cases::waive_in_advance(context, 7, {.head = "a"});
+  EXPECT_EQ(store::waivers::find(store, 7).value().sizes.size(), 2);
+  EXPECT_TRUE(store::waivers::find(store, 7).value().any_size);
+  cases::waive_in_advance(context, 7, {.head = "b"});
+  EXPECT_EQ(store::waivers::find(store, 7).value().sizes.size(), 1);
+  EXPECT_FALSE(store::waivers::find(store, 7).value().any_size);
 }
 
 TEST(StoredChecks, PruningKeepsWhatIsStillNeeded) {
   const Scratch scratch;
-  Store store(scratch.path());
+  store::Store store(scratch.path());
   const Time limit{1000h};
   const auto add = [&](std::int64_t pull, PullCheck::Scope scope, Duration age = 1h,
                        PullCheck::State state = PullCheck::State::Done) {
@@ -105,27 +105,27 @@ TEST(StoredChecks, PruningKeepsWhatIsStillNeeded) {
                     .started_at = limit - age,
                     .state = state,
                     .details = "table"};
-    pull_checks::add(store, check);
+    store::pull_checks::add(store, check);
     return check.id;
   };
   using enum PullCheck::Scope;
-  pull_checks::set_comment(store, add(1, Whole), 55);
+  store::pull_checks::set_comment(store, add(1, Whole), 55);
   add(1, Partial);
   add(1, MergeGroup);
   const Id latest = add(1, Whole);
-  pull_checks::set_comment(store, latest, 55);
+  store::pull_checks::set_comment(store, latest, 55);
   const Id active = add(2, Partial, 1h, PullCheck::State::Measuring);
   const Id unsent = add(2, Partial);
-  outbox::add(store, {.kind = Message::Kind::Check, .check_id = unsent});
+  store::outbox::add(store, {.kind = store::Message::Kind::Check, .check_id = unsent});
   const Id recent = add(2, Partial, -1h);
   const Id newest = add(2, MergeGroup);
 
-  pull_checks::prune(store, limit);
-  EXPECT_THAT(store.all("SELECT id FROM pull_checks ORDER BY id", {}, &Row::integer),
+  store::pull_checks::prune(store, limit);
+  EXPECT_THAT(store.all("SELECT id FROM pull_checks ORDER BY id", {}, &store::Row::integer),
               ElementsAre(latest, active, unsent, recent, newest));
-  EXPECT_EQ(pull_checks::get(store, latest).comment_id, 55);
-  EXPECT_EQ(pull_checks::get(store, latest).details, "");
-  EXPECT_EQ(pull_checks::get(store, recent).details, "table");
+  EXPECT_EQ(store::pull_checks::get(store, latest).comment_id, 55);
+  EXPECT_EQ(store::pull_checks::get(store, latest).details, "");
+  EXPECT_EQ(store::pull_checks::get(store, recent).details, "table");
 }
 
 TEST(CheckRecord, HoldsAThousandWaivedRows) {
@@ -136,16 +136,17 @@ TEST(CheckRecord, HoldsAThousandWaivedRows) {
   }
   PullCheck check = check_of(rows);
   check.waiver = Waiver{.who = "mona", .sizes = rows};
-  const std::string record = format_check_record("widgets", check);
-  std::optional<PullCheck> read = parse_check_record("widgets", "text\n" + record + "\r\n");
+  const std::string record = tracker::format_check_record("widgets", check);
+  std::optional<PullCheck> read =
+      tracker::parse_check_record("widgets", "text\n" + record + "\r\n");
   ASSERT_TRUE(read);
   check.waiver = read->waiver;
   apply_waiver(check);
   EXPECT_EQ(result_of(check), CheckResult::Success);
   EXPECT_EQ(read->objections.size(), rows.size());
-  EXPECT_FALSE(parse_check_record("gadgets", record));
-  EXPECT_FALSE(parse_check_record("widgets", record.substr(0, record.size() / 2)));
+  EXPECT_FALSE(tracker::parse_check_record("gadgets", record));
+  EXPECT_FALSE(tracker::parse_check_record("widgets", record.substr(0, record.size() / 2)));
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::pulls

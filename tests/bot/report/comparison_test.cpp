@@ -11,7 +11,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/golden.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 Comparison measured(const std::string& name, double change, const Cell& cell = {},
@@ -102,4 +102,4 @@ TEST(ComparisonJson, PrintsWhatItsCallersGet) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

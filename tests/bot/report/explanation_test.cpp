@@ -14,7 +14,7 @@
 #include "tests/bot/report/sample_case.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 // "a=1 b=2"
@@ -45,7 +45,8 @@ std::string words(const std::vector<const char*>& slower, const std::vector<cons
                   std::vector<Comparison> more = {}) {
   for (const char* pairs : slower) more.push_back(row("unet", 0.2, pairs));
   for (const char* pairs : same) more.push_back(row("unet", 0, pairs));
-  return conditions_in_words(conditions_of(more, row("unet", 0.2, slower.front())), printable);
+  return conditions_in_words(analysis::conditions_of(more, row("unet", 0.2, slower.front())),
+                             printable);
 }
 
 Config config_with(const std::string& more) {
@@ -83,7 +84,7 @@ TEST(Conditions, NeverShutOutACellThatMayBeAffected) {
   EXPECT_EQ(words({"a=1"}, {"a=2"}, {memory}), "Only when a=1.");
 }
 
-bool holds(const Condition& condition, const Cell& cell) {
+bool holds(const analysis::Condition& condition, const Cell& cell) {
   return std::ranges::all_of(
       condition, [&](const auto& axis) { return axis.second.contains(cell.at(axis.first)); });
 }
@@ -98,18 +99,19 @@ TEST(Conditions, AreTrueAndHaveNoSpareAxisInAnyMatrix) {
       const std::string pairs = fmt::format("a={} b={} c={}", i % 3, i / 3 % 2, i / 6);
       if (draw > 1) rows.push_back(row("unet", draw == 2 ? 0.2 : 0, pairs));
     }
-    const Conditions found = conditions_of(rows, rows.front());
-    const auto unchanged_within = [&](const Condition& condition) {
+    const analysis::Conditions found = analysis::conditions_of(rows, rows.front());
+    const auto unchanged_within = [&](const analysis::Condition& condition) {
       return std::ranges::count_if(rows, [&](const Comparison& one) {
-        return !has_moved(one) && holds(condition, one.series.key.cell);
+        return !analysis::has_moved(one) && holds(condition, one.series.key.cell);
       });
     };
     for (const Comparison& one : rows) {
-      EXPECT_TRUE(!has_moved(one) || holds(found.only_when, one.series.key.cell)) << matrix;
+      EXPECT_TRUE(!analysis::has_moved(one) || holds(found.only_when, one.series.key.cell))
+          << matrix;
     }
     EXPECT_EQ(unchanged_within(found.only_when), std::ssize(found.exceptions)) << matrix;
     for (const auto& axis : found.only_when) {
-      Condition shorter = found.only_when;
+      analysis::Condition shorter = found.only_when;
       shorter.erase(axis.first);
       EXPECT_GT(unchanged_within(shorter), std::ssize(found.exceptions)) << matrix;
     }
@@ -124,7 +126,7 @@ TEST(Controls, AreAMetricABenchmarkOrACell) {
       row("unet/eager(a=1,b=2)", 0.18, "mode=jit"), row("unet/compiled", 0.17, "mode=eager")};
   const auto control_by = [&](const std::string& rule) {
     const Config config = config_with("    matrix: {mode: [jit, eager]}\nrules: [" + rule + "]");
-    const Controls controls = find_controls(rows, config);
+    const analysis::Controls controls = analysis::find_controls(rows, config);
     const auto found = controls.discounts.find(rows[0].series.key);
     return found == controls.discounts.end() ? unknown_controls_warning(controls)
                                              : discount_in_words(rows[0].series, found->second);
@@ -162,9 +164,10 @@ TEST(Controls, DiscountOnlyWhatTheyMovedWith) {
                          row("apart", 0.2),
                          row("apart", -0.1, "", "eager"),
                          memory};
-  const Controls controls = find_controls(rows, config_with("rules: [{control: eager}]"));
+  const analysis::Controls controls =
+      analysis::find_controls(rows, config_with("rules: [{control: eager}]"));
   ASSERT_EQ(controls.discounts.size(), 1U);
-  const MetricSummary speed = summarize_trade_off(rows, controls).speed;
+  const analysis::MetricSummary speed = analysis::summarize_trade_off(rows, controls).speed;
   EXPECT_NEAR(speed.change.value_or(0), 0.2, 1e-9);
   EXPECT_EQ(speed.count(Verdict::Regressed), 2U);
   EXPECT_EQ(speed.discounted, 1U);
@@ -177,9 +180,9 @@ TEST(ExplainOnly, CellsAreLeftOutOfNightlies) {
   const auto nightly_cells = [](const std::string& kept) {
     const Config config = config_with(
         "    matrix: {a: [1, 2], b: [x, y], include: [{a: 3}], explain_only: " + kept + "}");
-    EXPECT_EQ(all_cells_on(config, "local").size(), 5U);
+    EXPECT_EQ(tasks::all_cells_on(config, "local").size(), 5U);
     std::vector<std::string> labels;
-    for (const SuiteCell& bench : nightly_cells_on(config, "local")) {
+    for (const SuiteCell& bench : tasks::nightly_cells_on(config, "local")) {
       labels.push_back(label_of(bench.workload.cell));
     }
     return join(labels, "; ");
@@ -226,4 +229,4 @@ TEST(Revert, ThatCouldNotBeMeasuredIsReadFromItsRevert) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

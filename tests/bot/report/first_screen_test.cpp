@@ -10,7 +10,7 @@
 #include "tests/bot/report/sample_case.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 std::string first_screen_of(const Case& c, const Config& config = sample_config()) {
@@ -205,4 +205,4 @@ TEST(FirstScreen, LeadsWithWhatAPartialFixHasLeft) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

@@ -11,7 +11,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/golden.h"
 
-namespace perfsheriff {
+namespace perfsheriff::report {
 namespace {
 
 void expect_issue(const std::string& name, const Case& c, const Config& config = sample_config()) {
@@ -267,12 +267,12 @@ TEST(Links, LeadToTheWebOnlyFromARemoteThatHasPages) {
 // As GitHub renders it.
 class Rendered : public testing::TestWithParam<const char*> {
  protected:
-  void SetUp() override { SKIP_UNLESS(find_program("cmark-gfm"), "cmark-gfm"); }
+  void SetUp() override { SKIP_UNLESS(process::find_program("cmark-gfm"), "cmark-gfm"); }
 
   static std::string html_of(const std::string& text) {
-    return capture({.arguments = {"cmark-gfm", "--unsafe", "-e", "table", "-e", "autolink", "-e",
-                                  "strikethrough"},
-                    .input = text})
+    return process::capture({.arguments = {"cmark-gfm", "--unsafe", "-e", "table", "-e", "autolink",
+                                           "-e", "strikethrough"},
+                             .input = text})
         .out;
   }
 
@@ -352,4 +352,4 @@ INSTANTIATE_TEST_SUITE_P(
                     "- $x$", "https://github.com/a/b/issues/12 www.acme.test eve@acme.test"));
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::report

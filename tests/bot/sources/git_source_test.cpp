@@ -12,7 +12,7 @@
 #include "tests/support/repo.h"
 #include "tests/support/variables.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 class GitSource : public ::testing::Test {
@@ -68,7 +68,7 @@ TEST_F(GitSource, AForcePushOrphansCommitsThatCanStillBeBuilt) {
   EXPECT_EQ(found.tip.revision.commit, tip);
   EXPECT_THAT(found.orphaned, ElementsAre(lost));
   EXPECT_EQ(found.merge_base.value().revision.commit, base);
-  EXPECT_TRUE(History(supplied({.commit = lost}).repositories.at(0).path).has(lost));
+  EXPECT_TRUE(git::History(supplied({.commit = lost}).repositories.at(0).path).has(lost));
 }
 
 TEST_F(GitSource, CompanionsGoByDateOrStayFixed) {
@@ -88,7 +88,7 @@ TEST_F(GitSource, CompanionsGoByDateOrStayFixed) {
   const Job job = supplied(tip);
   ASSERT_EQ(job.repositories.size(), 3U);
   EXPECT_EQ(job.repositories[1].name, "dated");
-  EXPECT_TRUE(History(job.repositories[1].path).has(same_second));
+  EXPECT_TRUE(git::History(job.repositories[1].path).has(same_second));
 }
 
 class PinnedCompanion : public GitSource {
@@ -184,7 +184,8 @@ TEST_F(GitSource, ASubmodulesUnpushedCommitComesFromTheUsersClone) {
   const Job job = supplied({.commit = repo.commit()});
   ASSERT_EQ(job.submodules.size(), 1U);
   EXPECT_EQ(job.submodules[0].name, "lib");
-  EXPECT_TRUE(History(job.submodules[0].path).has(repo.git({"-C", "lib", "rev-parse", "HEAD"})));
+  EXPECT_TRUE(
+      git::History(job.submodules[0].path).has(repo.git({"-C", "lib", "rev-parse", "HEAD"})));
 }
 
 TEST_F(GitSource, ARepositoryFromElsewhereCannotNameALocalOneAsItsSubmodule) {
@@ -195,11 +196,11 @@ TEST_F(GitSource, ARepositoryFromElsewhereCannotNameALocalOneAsItsSubmodule) {
   const std::string tip = repo.commit();
   // Its commit is in the mirror already, so this address is never tried.
   config.project.repo = "https://127.0.0.1/project.git";
-  Mirror(project_mirror(config).directory(), {repo.path()}).require(tip);
+  git::Mirror(project_mirror(config).directory(), {repo.path()}).require(tip);
 
   const Job job = supplied({.commit = tip});
   ASSERT_EQ(job.submodules.size(), 2U);
-  for (const Repository& one : job.submodules) EXPECT_FALSE(History(one.path).has(hidden));
+  for (const Repository& one : job.submodules) EXPECT_FALSE(git::History(one.path).has(hidden));
 }
 
 // ssh has no key, and git finds "https://github.com/acme/" in the scratch directory.
@@ -229,7 +230,7 @@ TEST_F(SshSubmodules, AreFetchedOverHttps) {
   const Job job = supplied({.commit = tip});
   ASSERT_EQ(job.submodules.size(), 3U);
   for (const Repository& one : job.submodules) {
-    EXPECT_TRUE(History(one.path).has(pinned)) << one.failure;
+    EXPECT_TRUE(git::History(one.path).has(pinned)) << one.failure;
   }
 }
 
@@ -283,12 +284,12 @@ TEST_F(GitSource, TheTokenIsOfferedToTheConfiguredServerAloneAndNeverStored) {
   // What git does when a server asks for a password and then accepts it.
   const auto offered_to = [&](const std::string& url) {
     ::setenv("GITHUB_TOKEN", token.c_str(), 1);
-    const Remote remote = remote_at(config, url);
+    const git::Remote remote = remote_at(config, url);
     ::unsetenv("GITHUB_TOKEN");
     const std::string login = "!said=$(echo url=" + url + " | git credential fill) && " +
                               R"(echo "$said" && echo "$said" | git credential approve)";
-    const CommandResult result =
-        run_git(repo.path(), {"-c", "alias.login=" + login, "login"}, remote.credential);
+    const process::CommandResult result =
+        git::run_git(repo.path(), {"-c", "alias.login=" + login, "login"}, remote.credential);
     return result.out.find("password=" + token) != std::string::npos;
   };
   EXPECT_TRUE(offered_to("https://github.com/a/b.git"));
@@ -301,4 +302,4 @@ TEST_F(GitSource, TheTokenIsOfferedToTheConfiguredServerAloneAndNeverStored) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

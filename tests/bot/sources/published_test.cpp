@@ -14,7 +14,7 @@
 #include "tests/support/repo.h"
 #include "tests/support/variables.h"
 
-namespace perfsheriff {
+namespace perfsheriff::sources {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -243,7 +243,7 @@ TEST(PackageSets, WaitForALateNightlyButNotForOneThatHasStopped) {
 
 TEST(VersionPositions, StayAndKeepTheirOrderAsVersionsComeAndGo) {
   const Scratch scratch;
-  Store store(scratch.path());
+  store::Store store(scratch.path());
   VersionPositions before;
   for (const Words& listed : std::vector<Words>{{"c", "f", "k"},
                                                 {"f", "k", "m"},
@@ -328,10 +328,10 @@ TEST_F(CommandSource, CorrectsTheOrderOfAListThatIsAlphabeticalOrNewestFirst) {
 TEST_F(CommandSource, ANightlyOutlivesItsListingAndKeepsTheCommitThatItReported) {
   scratch.write("versions", "old\n");
   const PlacedRevision tip = ask(PollQuestion{}).tip;
-  Store store(config.state_dir);
-  const Id id = nightlies::ensure(store, tip, {}).id;
-  nightlies::learn_commit(store, id, first);
-  EXPECT_EQ(nightlies::ensure(store, tip, {}).id, id);
+  store::Store store(config.state_dir);
+  const Id id = store::nightlies::ensure(store, tip, {}).id;
+  store::nightlies::learn_commit(store, id, first);
+  EXPECT_EQ(store::nightlies::ensure(store, tip, {}).id, id);
 
   scratch.write("versions", "mid\nnew\n");
   EXPECT_THAT(ask(PollQuestion{{"old"}}).orphaned, IsEmpty());
@@ -385,7 +385,7 @@ TEST(Mirrors, OfferTheAppsTokenToItsOwnServerOnly) {
                                              .app = {{FakeGitHub::kAppId, scratch / "app.pem"}}}};
   EXPECT_FALSE(remote_at(config, github.api_url() + ".example/a.git").credential);
   for (int call = 0; call < 2; ++call) {
-    const GitCredential credential =
+    const git::GitCredential credential =
         remote_at(config, github.api_url() + "/a.git").credential.value();
     EXPECT_THAT(github.state().installation_tokens, ElementsAre(::testing::Key(credential.token)));
   }
@@ -412,4 +412,4 @@ TEST(PublishedConfig, NeedsNoProjectAndRefusesTheKeysOfAnotherSource) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::sources

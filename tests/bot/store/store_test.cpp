@@ -8,7 +8,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 constexpr Time kNow{1000h};
@@ -198,4 +198,4 @@ TEST_F(Stored, JobsQueueByPriorityAndLeaveWithTheirTask) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

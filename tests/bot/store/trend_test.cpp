@@ -10,7 +10,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::store {
 namespace {
 
 using ::testing::DoubleNear;
@@ -92,4 +92,4 @@ TEST_F(Trend, ReadingFewerNightliesKeepsEachSuitesChange) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::store

@@ -11,7 +11,7 @@
 #include "bot/tasks/tasks.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 // Carries out a code task's jobs. A build takes a minute, and a run a second.
@@ -162,7 +162,7 @@ TEST_F(CodeTask, BuildsNoLayoutUnlessTheCodeOnlyMovedAndOnlySpeedChanged) {
 
 TEST_F(CodeTask, SaysWhyLayoutsCouldNotBeTested) {
   takes_seed = false;
-  EXPECT_THAT(code_summary(finding()),
+  EXPECT_THAT(report::code_summary(finding()),
               HasSubstr("has only moved. That alone can change its speed"));
   EXPECT_EQ(jobs.size(), 3);
   takes_seed = true;
@@ -179,7 +179,7 @@ TEST_F(CodeTask, RepeatsAFailedJobWithOtherSeeds) {
   fails = [](std::size_t job) { return job == 1 || job == 3; };
   const LayoutTest test = finding().layout;
   EXPECT_EQ(test.outcome, LayoutOutcome::GoesAway);
-  EXPECT_EQ(test.layouts, kLayoutAnalyses.front());
+  EXPECT_EQ(test.layouts, analysis::kLayoutAnalyses.front());
   EXPECT_NE(jobs.at(3).job.builds[0].revision.layout_seed,
             jobs.at(4).job.builds[0].revision.layout_seed);
 }
@@ -198,7 +198,8 @@ TEST_F(CodeTask, ATaskThatFailedHasNotRuledLayoutOut) {
   Task task = make_code_task(base, {}, {}, changes).value();
   task.failure = {"the disk is full"};
   EXPECT_EQ(finding_from(task).layout.outcome, LayoutOutcome::Undecided);
-  EXPECT_EQ(code_summary(finding_from(task)), "The layout test did not finish: the disk is full.");
+  EXPECT_EQ(report::code_summary(finding_from(task)),
+            "The layout test did not finish: the disk is full.");
   std::get<CodeRequest>(task.request).tests_layout = false;
   EXPECT_EQ(finding_from(task).layout.outcome, LayoutOutcome::NotTested);
 }
@@ -227,28 +228,29 @@ TEST(LayoutStatistics, KeepsItsErrorRateWhenHalfTheChangeIsReal) {
       std::vector<double> before;
       std::vector<double> after;
       LayoutOutcome outcome = LayoutOutcome::Undecided;
-      for (const int layouts : kLayoutAnalyses) {
+      for (const int layouts : analysis::kLayoutAnalyses) {
         while (std::ssize(before) < layouts) {
           before.push_back(draw());
           after.push_back(draw() + 0.04);
         }
-        if (outcome == LayoutOutcome::Undecided) outcome = test_layouts(before, after, 0.08, 0.05);
+        if (outcome == LayoutOutcome::Undecided)
+          outcome = analysis::test_layouts(before, after, 0.08, 0.05);
       }
       wrong += outcome == LayoutOutcome::GoesAway ? 1 : 0;
     }
-    EXPECT_LE(wrong, kLayoutErrorRate * kTrials) << slow_share;
+    EXPECT_LE(wrong, analysis::kLayoutErrorRate * kTrials) << slow_share;
   }
 }
 
 std::string sentence_for(const std::string& architecture, const CodeTraits& before,
                          const CodeTraits& after, std::vector<std::string> new_calls = {}) {
-  return code_summary({.comparison = {.functions = {{.name = "f",
-                                                     .architecture = architecture,
-                                                     .change = CodeChange::Instructions,
-                                                     .before = before,
-                                                     .after = after,
-                                                     .new_calls = std::move(new_calls)}},
-                                      .overall = CodeChange::Instructions}});
+  return report::code_summary({.comparison = {.functions = {{.name = "f",
+                                                             .architecture = architecture,
+                                                             .change = CodeChange::Instructions,
+                                                             .before = before,
+                                                             .after = after,
+                                                             .new_calls = std::move(new_calls)}},
+                                              .overall = CodeChange::Instructions}});
 }
 
 TEST(CodeReport, NamesTheCauseInAKernel) {
@@ -281,4 +283,4 @@ TEST(CodeReport, NamesTheCauseInAFunctionAndKeepsNamesAsText) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

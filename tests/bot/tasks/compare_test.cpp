@@ -3,7 +3,7 @@
 
 #include "bot/tasks/tasks.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 using testing::ElementsAre;
@@ -194,4 +194,4 @@ TEST_F(CompareTask, TwoVersionsThatSayTheSameOfThemselvesAreDoubted) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -6,7 +6,7 @@
 #include "bot/tasks/tasks.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tasks {
 namespace {
 
 using Seconds = std::map<std::string, double>;
@@ -89,9 +89,9 @@ TEST_F(ProfileTask, RanksByAddedTimeAndNamesNoBystander) {
   EXPECT_FALSE(difference.scaled);
   EXPECT_NEAR(difference.changes.at(0).after.value(), 6, 0.3);
   EXPECT_EQ(difference.changes.at(2).before, std::nullopt);
-  EXPECT_EQ(profile_summary({&difference, 1}), "Most of the added time is in `big`.");
+  EXPECT_EQ(report::profile_summary({&difference, 1}), "Most of the added time is in `big`.");
   std::swap(iteration[0], iteration[1]);
-  EXPECT_EQ(profile_summary(differences()), "Most of the saved time is in `big`.");
+  EXPECT_EQ(report::profile_summary(differences()), "Most of the saved time is in `big`.");
 }
 
 TEST_F(ProfileTask, SeldomNamesAnythingInTwoEqualBuilds) {
@@ -102,7 +102,7 @@ TEST_F(ProfileTask, SeldomNamesAnythingInTwoEqualBuilds) {
   int wrong = 0;
   for (int trial = 0; trial < 100; ++trial) wrong += named().empty() ? 0 : 1;
   EXPECT_LE(wrong, 3);
-  EXPECT_THAT(profile_tables(differences(), 5), HasSubstr("nothing stands out"));
+  EXPECT_THAT(report::profile_tables(differences(), 5), HasSubstr("nothing stands out"));
 }
 
 TEST_F(ProfileTask, SeesThroughAHarnessThatRunsForAFixedTime) {
@@ -115,7 +115,7 @@ TEST_F(ProfileTask, SeesThroughAHarnessThatRunsForAFixedTime) {
     ASSERT_EQ(difference.changes.size(), 1U) << harness;
     EXPECT_EQ(difference.changes[0].name, "slowed");
     EXPECT_NEAR(*difference.changes[0].after / *difference.changes[0].before, 3, 0.2);
-    EXPECT_THAT(profile_tables({&difference, 1}, 5), HasSubstr("scaled to equal work"));
+    EXPECT_THAT(report::profile_tables({&difference, 1}, 5), HasSubstr("scaled to equal work"));
   }
   // Its samples are the same in both builds.
   format = "go-bench";
@@ -132,7 +132,7 @@ TEST_F(ProfileTask, ShowsCallsAndShapesAndSumsWhatIsSpreadOverMany) {
       profile.entries.push_back({"fill", std::to_string(size), after ? 3 : 1, after ? 3e-3 : 1e-3});
     }
   };
-  EXPECT_EQ(profile_tables(differences(), 5),
+  EXPECT_EQ(report::profile_tables(differences(), 5),
             "| Where the time went | Calls | Before | After |\n"
             "| --- | --- | ---: | ---: |\n"
             "| `` conv\\|`x` `` on `[[16, 512]]` | 4 → 4 | 300 ms | 800 ms |\n"
@@ -161,7 +161,7 @@ TEST_F(ProfileTask, PairsRenumberedKernelsWithoutPoolingThem) {
   };
   amend = with_entries({add(0, 90.0), add(1, 2.0), add(2, 30.0)},
                        {add(1, 90.0), add(2, 4.0, 64, 255), add(3, 30.0)});
-  EXPECT_EQ(profile_summary(differences()),
+  EXPECT_EQ(report::profile_summary(differences()),
             "Most of the added time is in `triton_poi_fused_add_2` (registers 32 → 255).");
   EXPECT_THAT(named(), ElementsAre("triton_poi_fused_add_2"));
   EXPECT_EQ(differences().at(0).changes.at(0).name_before, "triton_poi_fused_add_1");
@@ -199,9 +199,9 @@ TEST_F(ProfileTask, SaysThatTheGpuWaitsForTheHost) {
     return ProfileEntry{"GPU idle", "cudaMalloc", {}, seconds, Activity::GpuIdle};
   };
   amend = with_entries({kernel_entry("mix", 1), idle(0.1)}, {kernel_entry("mix", 1), idle(0.6)});
-  EXPECT_EQ(profile_summary(differences()),
+  EXPECT_EQ(report::profile_summary(differences()),
             "The GPU now waits for the host. Most of the added time is idle time.");
-  EXPECT_THAT(profile_tables(differences(), 5),
+  EXPECT_THAT(report::profile_tables(differences(), 5),
               testing::AllOf(HasSubstr("| GPU idle, waiting for `cudaMalloc` | 100 ms | 600 ms |"),
                              HasSubstr("kernels 1.00 s → 1.00 s")));
 }
@@ -240,7 +240,7 @@ auto with_callers(std::array<double, 2> first, std::array<double, 2> second) {
 TEST_F(ProfileTask, LaysMoreCallsToTheCallerButNotASlowerFunction) {
   amend = with_callers({1, 3}, {1, 1});
   const ProfileDifference difference = differences().at(0);
-  EXPECT_THAT(profile_summary({&difference, 1}),
+  EXPECT_THAT(report::profile_summary({&difference, 1}),
               HasSubstr("`leaf`, which now gets more calls or more work from `first`"));
   EXPECT_EQ(difference.changes.at(0).caller.value().source, "first.c");
   ASSERT_EQ(difference.call_tree.size(), 7U);
@@ -248,7 +248,7 @@ TEST_F(ProfileTask, LaysMoreCallsToTheCallerButNotASlowerFunction) {
   EXPECT_DOUBLE_EQ(difference.call_tree[1].after, 3);
 
   amend = with_callers({4, 8}, {1, 2});
-  EXPECT_EQ(profile_summary(differences()), "Most of the added time is in `leaf`.");
+  EXPECT_EQ(report::profile_summary(differences()), "Most of the added time is in `leaf`.");
 }
 
 TEST_F(ProfileTask, LeavesOutTheRunsInWhichPerfLostTheCallers) {
@@ -259,7 +259,7 @@ TEST_F(ProfileTask, LeavesOutTheRunsInWhichPerfLostTheCallers) {
     profile.call_tree = {{"leaf", 0, profile.entries[0].self_seconds}};
   };
   const ProfileDifference difference = differences().at(0);
-  EXPECT_THAT(profile_summary({&difference, 1}), HasSubstr("more work from `first`"));
+  EXPECT_THAT(report::profile_summary({&difference, 1}), HasSubstr("more work from `first`"));
   EXPECT_EQ(difference.call_tree.at(0).name, "main");
   EXPECT_NEAR(difference.call_tree[0].before, 2, 1e-9);
   EXPECT_NEAR(difference.call_tree[0].after, 4, 1e-9);
@@ -287,7 +287,8 @@ TEST_F(ProfileTask, StatesAFailureAtOnceAndKeepsToItsBudget) {
   amend = [](std::size_t build, Profile& profile) {
     if (build == 1) profile = {.failure = "no @perf"};
   };
-  EXPECT_EQ(profile_tables(differences(), 5), "No profile of `ops`: at 2222222, no @&#8203;perf");
+  EXPECT_EQ(report::profile_tables(differences(), 5),
+            "No profile of `ops`: at 2222222, no @&#8203;perf");
   EXPECT_EQ(jobs.size(), 1U);
 }
 
@@ -310,4 +311,4 @@ TEST_F(ProfileTask, TakesTheClearestCellsAndUnderPerfOneBenchmarkOfEach) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tasks

@@ -10,11 +10,11 @@
 #include "tests/support/manual_clock.h"
 #include "tests/support/variables.h"
 
-namespace perfsheriff {
+namespace perfsheriff::tracker {
 namespace {
 
 using Fault = FakeGitHub::Fault;
-using Kind = Message::Kind;
+using Kind = store::Message::Kind;
 using testing::AllOf;
 using testing::SizeIs;
 
@@ -51,7 +51,7 @@ class GitHubTracker : public testing::Test {
   }
 
   // As the outbox does.
-  void deliver(Message message = {}) {
+  void deliver(store::Message message = {}) {
     for (; message.attempts < 10; ++message.attempts) {
       try {
         c.issue = tracker->send(message, c);
@@ -452,4 +452,4 @@ TEST(CodeOwners, AreThoseOfTheLastLineThatMatches) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::tracker

@@ -211,8 +211,8 @@ TEST_F(Site, PagesTellTheStoryOfARegression) {
                                        Not(HasSubstr(">hash<"))));
   EXPECT_THAT(page("/metrics"), HasSubstr("\nperfsheriff_cases{state=\"open\"} 1\n"));
 
-  Case c = cases::get(lab.store(), 2);
-  accept_case({lab.store(), lab.config, system_clock().now()}, c, "ann", "it is safer");
+  Case c = store::cases::get(lab.store(), 2);
+  cases::accept_case({lab.store(), lab.config, system_clock().now()}, c, "ann", "it is safer");
   EXPECT_THAT(page("/"), HasSubstr("Nothing needs you"));
   EXPECT_THAT(page("/series/2"), AllOf(HasSubstr("kernel: 6.1 → 6.6"),
                                        HasSubstr("Case 2</a>: Accepted by ann: it is safer")));
@@ -233,14 +233,14 @@ TEST_F(Site, EachCaseOfASplitRangeShowsItsOwnBenchmark) {
   EXPECT_THAT(marks(2), ElementsAre("case 1"));
   EXPECT_THAT(page("/cases/2"), AllOf(HasSubstr("/series/1\""), Not(HasSubstr("/series/2\""))));
 
-  Case c = cases::get(lab.store(), 2);
+  Case c = store::cases::get(lab.store(), 2);
   c.culprit->after.copy = "a rebuild";
-  cases::save(lab.store(), c);
+  store::cases::save(lab.store(), c);
   EXPECT_THAT(page("/cases/2"), HasSubstr("badge bad\">culprit<"));
 
   // An older store has the probes of only one series.
   c.bisection->also_probed.clear();
-  cases::save(lab.store(), c);
+  store::cases::save(lab.store(), c);
   EXPECT_EQ(expect_step("/cases/2", 5, 6), 2U);
 }
 
@@ -260,7 +260,7 @@ TEST_F(Site, OnlyTheSeriesThatRecoveredHaveAFixMark) {
 
 TEST_F(Site, CasesCanBeSearchedAndSorted) {
   find_two_culprits();
-  cases::set_issue(lab.store(), 2, {.number = 77});
+  store::cases::set_issue(lab.store(), 2, {.number = 77});
   const auto found = [&](const std::string& query) {
     const Json answer = json("/api/v1/cases?" + query);
     std::vector<int> numbers;
@@ -286,12 +286,12 @@ TEST_F(Site, CasesCanBeSearchedAndSorted) {
 TEST_F(Site, AListGivesACaseTheTitleOfItsIssue) {
   find_two_culprits();
   const auto listed_title = [&](const Case& c) {
-    cases::save(lab.store(), c);
+    store::cases::save(lab.store(), c);
     const std::string title = json("/api/v1/cases?sort=oldest")["cases"][0]["title"];
-    EXPECT_EQ(title, case_title(c, lab.config));
+    EXPECT_EQ(title, report::case_title(c, lab.config));
     return title;
   };
-  Case c = cases::get(lab.store(), 1);
+  Case c = store::cases::get(lab.store(), 1);
   c.explanation.reverted = Reverted{.commit = {.sha = std::string(40, 'a')}};
   EXPECT_THAT(listed_title(c), HasSubstr("which reverts aaaaaaa"));
 
@@ -314,8 +314,10 @@ TEST_F(Site, TheOverviewShowsEachSuitesTrend) {
 
 TEST_F(Site, ABenchmarksCellsAndTestbedsCanBeOverlaid) {
   const auto record = [&](int commit, const SeriesKey& key, double value) {
-    const Nightly build = nightlies::ensure(lab.store(), {{Lab::sha_of(commit)}, commit}, {});
-    series::record(lab.store(), build, std::vector<Reading>{{.series = {key}, .value = value}});
+    const Nightly build =
+        store::nightlies::ensure(lab.store(), {{Lab::sha_of(commit)}, commit}, {});
+    store::series::record(lab.store(), build,
+                          std::vector<Reading>{{.series = {key}, .value = value}});
   };
   for (const int commit : {2, 4, 6}) record(commit, {"cpu", "ops", {{"n", "1"}}, "a", "time"}, 1);
   for (const int commit : {1, 3, 6}) {
@@ -338,8 +340,8 @@ TEST_F(Site, ABenchmarksCellsAndTestbedsCanBeOverlaid) {
 
 TEST_F(Site, ALogIsTextWithoutSecretsAndNeverAnotherFile) {
   live_nine_nights();
-  const fs::path logs =
-      lab.config.state_dir / "jobs" / jobs::list(lab.store(), {.id = 1}, 1).at(0).name / "logs";
+  const fs::path logs = lab.config.state_dir / "jobs" /
+                        store::jobs::list(lab.store(), {.id = 1}, 1).at(0).name / "logs";
   write_file(logs / "build-0.1.log", "<b>" + kToken);
   fs::create_symlink(scratch.write("private", "text"), logs / "link.log");
   EXPECT_THAT(page("/jobs/1"),
@@ -411,9 +413,9 @@ TEST_F(Site, TheOpenApiDescriptionHoldsToTheRoutesAndTheirAnswers) {
 }
 
 TEST(Prose, IsSplitAtItsFirstFoldedSection) {
-  const std::string fold = markdown::details("More", "inside");
-  const web::FoldedHtml parts = web::split_markdown_to_html(
-      markdown::paragraphs({markdown::fenced("text", fold), "visible", fold, "after"}));
+  const std::string fold = report::markdown::details("More", "inside");
+  const web::FoldedHtml parts = web::split_markdown_to_html(report::markdown::paragraphs(
+      {report::markdown::fenced("text", fold), "visible", fold, "after"}));
   EXPECT_THAT(parts.visible.markup, ::testing::EndsWith("</pre>\n<p>visible</p>\n"));
   EXPECT_EQ(parts.folded.markup,
             "<details><summary>More</summary>\n<p>inside</p>\n</details>\n<p>after</p>\n");
@@ -424,15 +426,16 @@ TEST(Prose, OtherPeoplesTextComesOutAsItWentIn) {
        {"<img src=x onerror=alert(1)>", "a`b``c", "`", "**a** _b_ \\* \\",
         "[x](https://a.invalid) @ann #1", "a|b\\|c", "&lt; &#8203; \"'", "</details>", "- 1. µ"}) {
     const std::string escaped = web::escape_html(text).markup;
-    EXPECT_EQ(web::inline_markdown_to_text(markdown::text(text)), text);
-    EXPECT_EQ(web::markdown_to_html(markdown::text(text)).markup, "<p>" + escaped + "</p>\n");
-    EXPECT_EQ(web::inline_markdown_to_html("**" + markdown::code(text) + "**").markup,
+    EXPECT_EQ(web::inline_markdown_to_text(report::markdown::text(text)), text);
+    EXPECT_EQ(web::markdown_to_html(report::markdown::text(text)).markup,
+              "<p>" + escaped + "</p>\n");
+    EXPECT_EQ(web::inline_markdown_to_html("**" + report::markdown::code(text) + "**").markup,
               "<strong><code>" + escaped + "</code></strong>");
-    EXPECT_THAT(
-        web::markdown_to_html(markdown::heading({"a:"}) + markdown::row({markdown::code(text)}))
-            .markup,
-        HasSubstr("<td class=\"number\"><code>" + escaped + "</code></td>"));
-    EXPECT_THAT(web::markdown_to_html(markdown::fenced("text", text)).markup,
+    EXPECT_THAT(web::markdown_to_html(report::markdown::heading({"a:"}) +
+                                      report::markdown::row({report::markdown::code(text)}))
+                    .markup,
+                HasSubstr("<td class=\"number\"><code>" + escaped + "</code></td>"));
+    EXPECT_THAT(web::markdown_to_html(report::markdown::fenced("text", text)).markup,
                 HasSubstr(">" + escaped + "\n</pre>"));
   }
   EXPECT_EQ(web::inline_markdown_to_html("[`]`](https://a.invalid/\") [b](javascript:c)").markup,

@@ -27,9 +27,10 @@ with tarfile.open(sys.argv[1], "w:" + sys.argv[2]) as tar:
 class Archives : public ::testing::Test {
  protected:
   fs::path tar(const std::vector<std::string>& entries, const std::string& packing = "") const {
-    Command python{.arguments = {"python3", "-IS", "-c", kMakeTar, scratch / "a.tar", packing}};
+    process::Command python{
+        .arguments = {"python3", "-IS", "-c", kMakeTar, scratch / "a.tar", packing}};
     python.arguments.insert(python.arguments.end(), entries.begin(), entries.end());
-    EXPECT_EQ(capture(python).err, "");
+    EXPECT_EQ(process::capture(python).err, "");
     return scratch / "a.tar";
   }
 

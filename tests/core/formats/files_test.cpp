@@ -8,7 +8,7 @@
 #include "tests/core/formats/results.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 constexpr const char* kJson = R"({
@@ -32,7 +32,7 @@ std::string utf16(const std::string& text, bool big_endian) {
 }
 
 std::string gzip(const std::string& text) {
-  return capture({.arguments = {"gzip"}, .input = text}).out;
+  return process::capture({.arguments = {"gzip"}, .input = text}).out;
 }
 
 TEST(SavedFiles, EncodingsLineEndsColoursAndLogsChangeNothing) {
@@ -289,4 +289,4 @@ TEST(Units, ValuesAndChangesReadAsPeopleSayThem) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -6,7 +6,7 @@
 #include "core/formats/trace.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // The columns that the reader uses. Times are nanoseconds.
@@ -121,4 +121,4 @@ TEST(NsysExport, LimitsTheDataAndTheTime) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -1,6 +1,6 @@
 #include "tests/core/formats/results.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 std::string google(std::string_view rows) {
@@ -495,4 +495,4 @@ TEST(Readers, APlainTableNeedsNoHeaderAndNoUnit) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

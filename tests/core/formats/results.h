@@ -28,11 +28,11 @@ inline std::vector<std::string> rows_of(const Results& results) {
 }
 
 inline std::vector<std::string> rows_in(const std::string& text) {
-  return rows_of(read_results(text, "out"));
+  return rows_of(formats::read_results(text, "out"));
 }
 
 inline std::string refusal_of(const std::string& text) {
-  return error_of([&] { read_results(text, "out"); });
+  return error_of([&] { formats::read_results(text, "out"); });
 }
 
 }  // namespace perfsheriff

@@ -4,7 +4,7 @@
 
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 // A line for each node, indented by its depth, with its milliseconds.
@@ -94,4 +94,4 @@ TEST(PySpy, NamesFunctionsByTheirFileInTheCheckout) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -6,7 +6,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 std::string sample(const std::string& name) {
@@ -38,4 +38,4 @@ TEST(SourceNames, DebugInformationIsReadOnlyFromElfFiles) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

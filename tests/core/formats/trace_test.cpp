@@ -3,7 +3,7 @@
 #include "core/process/process.h"
 #include "tests/support/expect.h"
 
-namespace perfsheriff {
+namespace perfsheriff::formats {
 namespace {
 
 using ::testing::UnorderedElementsAre;
@@ -32,7 +32,7 @@ TEST(Trace, GivesSelfTimesByNestingOnEachThread) {
   EXPECT_THAT(read(trace), right);
   EXPECT_THAT(read(std::string(kBareArray) + ",\n"), right) << "the end is optional";
   EXPECT_THAT(read("\xEF\xBB\xBF{\"traceEvents\":\r\n" + trace + "}"), right);
-  EXPECT_THAT(read(capture({.arguments = {"gzip"}, .input = trace}).out), right);
+  EXPECT_THAT(read(process::capture({.arguments = {"gzip"}, .input = trace}).out), right);
 }
 
 TEST(Trace, CountsNoInstantTwice) {
@@ -94,4 +94,4 @@ TEST(Trace, RefusesWhatIsNone) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::formats

@@ -7,7 +7,7 @@
 #include "tests/support/repo.h"
 #include "tests/support/variables.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 namespace {
 
 class Git : public ::testing::Test {
@@ -303,4 +303,4 @@ TEST(GitUrl, APublicUrlHasNoCredentials) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -3,7 +3,7 @@
 #include "tests/support/paths.h"
 #include "tests/support/repo.h"
 
-namespace perfsheriff {
+namespace perfsheriff::git {
 namespace {
 
 TEST(Reverts, AreFollowedInEachToolsWords) {
@@ -42,4 +42,4 @@ TEST(Reverts, AreFollowedInEachToolsWords) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::git

@@ -9,7 +9,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/paths.h"
 
-namespace perfsheriff {
+namespace perfsheriff::process {
 namespace {
 
 Command shell(const std::string& script) { return {.arguments = {"bash", "-c", script}}; }
@@ -92,4 +92,4 @@ TEST(BackgroundProcess, AppendsToItsLogAndTakesSignals) {
 }
 
 }  // namespace
-}  // namespace perfsheriff
+}  // namespace perfsheriff::process
