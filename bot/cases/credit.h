@@ -5,7 +5,8 @@
 //
 //  1. The improvement's diff is the inverse of a culprit's diff.
 //  2. Its commit message says that it reverts a culprit.
-//  3. It touches the files of one culprit, and its size matches.
+//  3. It touches the files of one culprit, and its size matches. A smaller gain is a partial fix if
+//     it touches no other culprit's files, and matches no regression's size.
 //  4. A revert test (RevertTest in bot/model/case.h), which is requested if doubt remains.
 //  5. Size alone, only if a revert test is impossible.
 #pragma once

@@ -77,7 +77,7 @@ double other_changes_up_to(store::Store& store, const Case& c, Id series, const 
   });
 }
 
-bool can_be_verified(const Case& c, const Revision& revision) {
+bool has_comparable_baseline(const Case& c, const Revision& revision) {
   return is_same_kind(last_unaffected(c, revision), revision);
 }
 
@@ -117,7 +117,7 @@ void begin_check(const tasks::EventContext& context, Case c, const std::string& 
   if (c.check || c.state < CaseState::Open) return;
   const bool pointless = c.state == CaseState::Noise ||
                          (c.state == CaseState::Dismissed && !c.duplicate_of) ||
-                         !can_be_verified(c, nightly.revision);
+                         !has_comparable_baseline(c, nightly.revision);
   const std::vector<SuiteCell> cells = tasks::all_cells_on(context.config, testbed);
   FixCheck check{.testbed = testbed, .nightly = nightly};
   std::vector<SeriesThreshold> targets;
@@ -237,8 +237,8 @@ std::optional<Commit> fixing_commit(const Task& task, std::span<const SeriesChec
   return found[0].commits[0];
 }
 
-// Whether a usage may be fixed although no run can show it. The two builds have different
-// benchmarks and the suite cannot filter, while the history has left the level of the regression.
+// Whether a figure of the whole run, such as peak memory, looks fixed in the history but cannot be
+// compared. That happens if the two builds have different benchmarks, and the suite cannot filter.
 bool is_unmeasurable(store::Store& store, const Case& c, const FixCheck& check,
                      const Signal& signal) {
   const Comparison* row = row_for(check.compared, signal.series.key);
@@ -342,7 +342,7 @@ bool can_be_measured(store::Store& store, const Case& c, const Revision& revisio
     return balance.is_outstanding() && !is_from_a_dependency(store, balance);
   };
   return std::ranges::any_of(tracked_cases(c), [&](Id id) {
-    return can_be_verified(store::cases::get(store, id), revision) &&
+    return has_comparable_baseline(store::cases::get(store, id), revision) &&
            std::ranges::any_of(store::ledger::balances(store, id), is_measurable);
   });
 }
@@ -411,7 +411,7 @@ std::string testbed_to_verify(const Case& c) {
 
 CompareRequest verify_request(const Case& c, const Revision& revision, const std::string& testbed) {
   CompareRequest request{last_unaffected(c, revision), revision};
-  if (!can_be_verified(c, revision)) {
+  if (!has_comparable_baseline(c, revision)) {
     throw bad_input(
         "a published build is never compared with a compiled one, and the last unaffected build is "
         "{}. Name {} to verify",

@@ -1,12 +1,12 @@
 // How a fix is verified. A regression is "fixed" only when its balance in the ledger
 // (bot/model/ledger.h) is back to 1 in every series. That takes an improvement that interleaved
-// runs have measured. A failed, missing, zero or negative result never counts. There are three
-// routes:
+// runs have measured. A failed or missing result never counts, nor does a fall from a positive
+// value to zero or below. There are three routes:
 //
 // 1. Most fixes are detected, confirmed and bisected like any other change.
 //    reconcile_with_ledger() (reconcile.h) then credits the improvement to the earlier case, and
 //    calls apply_fix(). credit.h infers which regression it fixes. An exact revert of the culprit
-//    clears the balance, whatever its size.
+//    clears the balance whatever its size, unless a person named that culprit.
 //
 // 2. A fix check catches the rest: a fix that is too small or too gradual to be detected, or a
 //    benchmark that works again. It starts when a nightly is better than the ledger predicts by
@@ -61,7 +61,8 @@ void apply_fix(const tasks::EventContext& context, Case& c, const Fix& fix);
 // yet.
 void look_for_fixes(const tasks::EventContext& context, const std::string& testbed,
                     const std::set<Id>& busy);
-// Handles the end of a stage's task: starts the next stage, or books the result.
+// Handles the end of a stage's task: starts the next stage, or books the result. If a person has
+// closed the issue and no run can measure what is left, it waives that.
 void continue_fix_check(const tasks::EventContext& context, Case& c, const Task& task);
 // Whether a fix check on that build can measure something that is left of the case's regression, or
 // of its duplicates'.

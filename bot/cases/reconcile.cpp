@@ -213,7 +213,10 @@ bool gives_back_a_gain(const Case& undone, const Signal& loss, bool is_revert) {
 class Reconciler {
  public:
   Reconciler(const tasks::EventContext& context, Case& c)
-      : context_(context), store_(context.store), c_(c), own_(entry_for_case(context.store, c)) {}
+      : context_(context),
+        store_(context.store),
+        c_(c),
+        entry_template_(entry_for_case(context.store, c)) {}
 
   Reconciliation run() {
     for (const Signal& signal : c_.signals) {
@@ -247,7 +250,7 @@ class Reconciler {
   // A fix check may have measured a fix before any bisection named its commit, so an entry without
   // a cause is matched by position and size.
   bool is_same_entry(const LedgerEntry& entry, const SeriesChange& change) const {
-    if (!entry.cause.empty()) return entry.cause == own_.cause;
+    if (!entry.cause.empty()) return entry.cause == entry_template_.cause;
     return entry.kind == StepKind::Fix && entry.position >= c_.base.position &&
            !change.signal.worse && entry.case_id != 0 &&
            is_same_size(entry.factor, change.factor(), change.signal.threshold);
@@ -257,7 +260,8 @@ class Reconciler {
     if (!entry.on_branch) return true;
     // A fix check's entry includes all steps up to its nightly.
     const bool checked = entry.kind == StepKind::Fix && entry.cause.empty();
-    return checked ? entry.position < own_.position : entry.position <= own_.position;
+    return checked ? entry.position < entry_template_.position
+                   : entry.position <= entry_template_.position;
   }
 
   void load_change(const Signal& signal) {
@@ -276,7 +280,7 @@ class Reconciler {
       if (!balance.is_outstanding() || !is_ratio(balance.remains) || !comes_before(balance))
         return true;
       // A dependency that gets faster does not fix a regression that a commit caused.
-      return own_.kind == StepKind::Dependency &&
+      return entry_template_.kind == StepKind::Dependency &&
              !has_verdict(other(balance.case_id), BisectVerdict::Dependency);
     });
     if (change.known || signal.worse || !is_ratio(change.factor())) return;
@@ -339,9 +343,9 @@ class Reconciler {
 
   void confirm_known(LedgerEntry entry) {
     if (!entry.on_branch || entry.cause.empty()) {
-      entry.cause = own_.cause;
-      entry.nightly = own_.nightly;
-      entry.position = own_.position;
+      entry.cause = entry_template_.cause;
+      entry.nightly = entry_template_.nightly;
+      entry.position = entry_template_.position;
       store::ledger::save(store_, entry);
     }
     if (!reason_.empty()) return;
@@ -353,7 +357,7 @@ class Reconciler {
 
   // Books the fixes that an improvement is credited with. Returns whether it fixed anything.
   bool book_fixes(const SeriesChange& change) {
-    LedgerEntry rest = own_;
+    LedgerEntry rest = entry_template_;
     rest.series = change.series;
     rest.factor = change.factor();
     std::vector<LedgerEntry> fixes;
@@ -361,8 +365,8 @@ class Reconciler {
       const LedgerEntry& balance = change.balances.at(id);
       Signal* own = own_signal(other(id), change.signal.series.key);
       if (own == nullptr) continue;
-      LedgerEntry& fix =
-          fixes.emplace_back(make_fix_entry(balance, own_, remains_or_fixed(*own, exact)));
+      LedgerEntry& fix = fixes.emplace_back(
+          make_fix_entry(balance, entry_template_, remains_or_fixed(*own, exact)));
       if (needs_fix_check(*own, balance.remains, fix.remains)) {
         fix.due_from = std::max(fix.due_from, c_.affected.position);
       }
@@ -398,7 +402,7 @@ class Reconciler {
   // The cases that this commit reverts or fixes, on any testbed, and whether it is a revert.
   std::map<Id, bool> undone_cases() {
     std::map<Id, bool> undone;
-    for (const LedgerEntry& entry : store::ledger::of_cause(store_, own_.cause)) {
+    for (const LedgerEntry& entry : store::ledger::of_cause(store_, entry_template_.cause)) {
       if (entry.kind != StepKind::Fix || entry.case_id == 0) continue;
       undone[entry.case_id] =
           link_between(c_, other(entry.case_id)) > OpenRegression::Link::SharedFiles;
@@ -421,7 +425,7 @@ class Reconciler {
         return gives_back_a_gain(other(pair.first), signal, pair.second);
       };
       if (signal.worse && std::ranges::none_of(undone, explains)) return false;
-      book_signal(store_, own_, 0, signal);
+      book_signal(store_, entry_template_, 0, signal);
       if (signal.worse) given_back.insert(signal.series.key);
       return true;
     });
@@ -433,7 +437,7 @@ class Reconciler {
   // Moves `new_signals` to an earlier case that has the same cause, or had it at an earlier
   // landing.
   void merge_into_earlier_case(std::vector<Signal>& new_signals) {
-    for (const LedgerEntry& entry : store::ledger::of_cause(store_, own_.cause)) {
+    for (const LedgerEntry& entry : store::ledger::of_cause(store_, entry_template_.cause)) {
       if (entry.kind == StepKind::Fix || entry.case_id == 0 || entry.case_id == c_.id) continue;
       join(other(entry.case_id), std::exchange(new_signals, {}));
       reason_ = fmt::format("its culprit is that of case {}", entry.case_id);
@@ -449,7 +453,7 @@ class Reconciler {
   void join(Case& known, std::vector<Signal> signals) {
     std::set<SeriesKey> added;
     for (Signal& signal : signals) {
-      book_signal(store_, own_, known.id, signal);
+      book_signal(store_, entry_template_, known.id, signal);
       added.insert(signal.series.key);
       if (!is_own(known, signal)) signal.commit.clear();  // `known` is about an earlier landing.
     }
@@ -481,7 +485,7 @@ class Reconciler {
   const tasks::EventContext& context_;
   store::Store& store_;
   Case& c_;
-  const LedgerEntry own_;
+  const LedgerEntry entry_template_;
   std::vector<SeriesChange> changes_;
   std::map<Id, Case> others_;
   std::set<Id> fixed_;

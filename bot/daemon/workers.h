@@ -117,7 +117,7 @@ constexpr int kUnlimitedTries = std::numeric_limits<int>::max();
 // A dropped event would leave its case or command waiting for ever.
 constexpr RetryLimits kEventRetries{kUnlimitedTries, kUnlimitedTries, kUnlimitedTries};
 
-// For lookups::RetryPolicy::Short: somebody is waiting, or the lookup is soon repeated anyway.
+// For RetryPolicy::Short: somebody is waiting, or the lookup is soon repeated anyway.
 constexpr RetryLimits kShortLookupRetries{.transient = 3, .longest_wait = 10s};
 // Four days, which covers a long weekend.
 constexpr RetryLimits kLongLookupRetries{.transient = 102};

@@ -3,9 +3,9 @@
 // states that a case goes through.
 //
 // The compiler insists that a new member is listed in bot/model/json.cpp, and in
-// case_on_same_range() (case.cpp). If it must outlast a second landing of the culprit, also copy it
-// in take_new_landing() (bot/cases/reconcile.cpp). If it is large, clear it in summarise()
-// (bot/store/cases.cpp).
+// case_on_same_range() (case.cpp). If it must survive when the culprit is reverted and merged
+// again, also copy it in take_new_landing() (bot/cases/reconcile.cpp). If it is large, clear it in
+// summarise() (bot/store/cases.cpp).
 #pragma once
 
 #include <algorithm>
@@ -146,7 +146,7 @@ struct RevertTest {
 
 // A running measurement of how much of a regression is left at a nightly (bot/cases/fix_check.h).
 struct FixCheck {
-  enum class Stage { Compare, Revert, Search };
+  enum class Stage { Compare, Revert, Search };  // Compare is stored as "level".
 
   Stage stage = Stage::Compare;
   Id task = 0;
@@ -283,7 +283,7 @@ struct Case {
 
   bool filed = false;             // Whether it has, or is about to have, an issue.
   std::optional<IssueRef> issue;  // Set once the outbox has created the issue.
-  // Not stored. Before rendering the issue, fill it with cases::of_same_night.
+  // Not stored. Before rendering the issue, fill it with store::cases::of_same_night.
   std::vector<RelatedCase> related;
 };
 

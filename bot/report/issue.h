@@ -10,9 +10,11 @@
 //     files. Pass untrusted text through markdown.h. At most 25 lines are visible, so add a
 //     sentence to `issue_summary` only if every reader needs it. Anything longer goes into
 //     `folded_sections` in issue.cpp.
-//  3. If programs need it too, add a key in `result_json` (bot/report/json.cpp).
-//  4. Run the tests with PERFSHERIFF_UPDATE_GOLDEN=1 to rewrite tests/bot/report/golden, and
-//     describe the field in docs/issues.md.
+//  3. If programs need it too, add a key in `result_json` (bot/report/json.cpp). Pass untrusted
+//     strings through `shortened`, and cut lists to `rows`. `show --json` uses `case_json`.
+//  4. Set the field in tests/bot/report/sample_case.cpp, and run the tests with
+//     PERFSHERIFF_UPDATE_GOLDEN=1 to rewrite tests/bot/report/golden. Describe it in
+//     docs/issues.md.
 #pragma once
 
 #include <cstddef>
