@@ -14,7 +14,7 @@ file(WRITE "${OUTPUT}" "#include \"bot/web/assets.h\"
 
 using namespace std::string_view_literals;
 
-const std::map<std::string_view, std::string_view, std::less<>>& perfsheriff::assets() {
+const std::map<std::string_view, std::string_view, std::less<>>& perfsheriff::web::assets() {
   static const std::map<std::string_view, std::string_view, std::less<>> all{
 ${entries}  };
   return all;
