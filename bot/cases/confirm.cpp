@@ -302,11 +302,7 @@ std::vector<Signal> quiet_series(const tasks::EventContext& context, const Case&
   return quiet;
 }
 
-// Whether the fingerprint differs, or the old build has moved in many series.
-bool machine_has_moved(const tasks::EventContext& context, const Case& c) {
-  const std::size_t moved = count_machine_moves(c.signals);
-  if (moved > 0 && analysis::is_broad_move(moved, count_reported_series(context.store, c.testbed)))
-    return true;
+bool fingerprint_differs(const tasks::EventContext& context, const Case& c) {
   const auto facts_at = [&](const Nightly& nightly) {
     return store::nightlies::night(context.store, nightly.id, c.testbed)
         .value_or(store::Night())
@@ -317,12 +313,20 @@ bool machine_has_moved(const tasks::EventContext& context, const Case& c) {
   return !is_creep(c) && !before.empty() && !after.empty() && before != after;
 }
 
+// Whether the fingerprint differs, or the old build has moved in many series.
+bool machine_has_moved(const tasks::EventContext& context, const Case& c) {
+  const std::size_t moved = count_machine_moves(c.signals);
+  return fingerprint_differs(context, c) ||
+         (moved > 0 &&
+          analysis::is_broad_move(moved, count_reported_series(context.store, c.testbed)));
+}
+
 // If both builds have moved in only a few noisy series, the base may already have had a real step.
 // Such a signal starts no baseline yet. It counts as noise, so the detector raises it once more,
 // from an earlier build.
 void doubt_isolated_machine_steps(const tasks::EventContext& context, Case& c) {
   if (std::ranges::count(c.signals, SignalCause::Environment, &Signal::cause) == 0 ||
-      machine_has_moved(context, c)) {
+      fingerprint_differs(context, c)) {
     return;
   }
   std::size_t raised_tonight = 0;
@@ -331,8 +335,11 @@ void doubt_isolated_machine_steps(const tasks::EventContext& context, Case& c) {
       raised_tonight += other.signals.size();
     }
   }
-  if (analysis::is_broad_move(raised_tonight, count_reported_series(context.store, c.testbed)))
+  // One series says nothing about the machine, however few the testbed has.
+  if (raised_tonight > 1 &&
+      analysis::is_broad_move(raised_tonight, count_reported_series(context.store, c.testbed))) {
     return;
+  }
   for (Signal& signal : c.signals) {
     if (signal.cause != SignalCause::Environment || needs_whole_suite(signal.series.key)) continue;
     const std::optional<store::StoredSeries> stored =
@@ -359,10 +366,12 @@ void settle_unchanged(const tasks::EventContext& context, const Case& c, std::ve
         store::series::find(context.store, signal.series.key).value();
     Signal by_half = signal;
     by_half.threshold /= 2;
-    // One point may be that far off by chance, and a needless baseline would discard the history
-    // against which a small step shows.
+    // A needless baseline would discard the history against which a small step shows. So the old
+    // build must differ both from its own point, which may be off by chance, and from the recent
+    // level, which lags behind a step that is still waiting for evidence.
+    const bool left_its_point = old_build_has_moved(by_half, *row->second);
     by_half.before = level_up_to(context.store, stored, c.base);
-    if (old_build_has_moved(by_half, *row->second)) {
+    if (left_its_point && old_build_has_moved(by_half, *row->second)) {
       store::series::raise_baseline(context.store, stored.id, c.affected.position);
     }
     return true;

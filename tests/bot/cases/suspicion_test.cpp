@@ -228,6 +228,25 @@ TEST_F(NoisySuspicions, AStepThatShowsANightLateIsNotTakenForTheMachine) {
   EXPECT_EQ(culprit_of(filed()[0]), 21);
 }
 
+TEST_F(NoisySuspicions, AStepThatShowsANightLateIsFoundInASuiteOfOneBenchmark) {
+  lab.benchmarks = {"sort"};
+  nights_with_noise({1, 1.02}, 10);
+  nights_with_noise({0.91, 1, 1.02, 1});
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(culprit_of(filed()[0]), 21);
+}
+
+TEST_F(NoisySuspicions, ANewFingerprintDoesNotHideAStepThatIsWaitingForEvidence) {
+  lab.fingerprint = {{"kernel", "6.1"}};
+  nights_with_noise({1, 1.02}, 10);
+  nights_with_noise({0.953});
+  ASSERT_THAT(lab.cases(), IsEmpty());
+  lab.fingerprint = {{"kernel", "6.2"}};
+  nights_with_noise({0.953, 0.99, 0.98, 0.99, 0.98, 0.99});
+  ASSERT_EQ(filed().size(), 1U);
+  EXPECT_EQ(culprit_of(filed()[0]), 21);
+}
+
 TEST_F(NoisySuspicions, AStepOfTheMachineInOneSeriesIsAcceptedAfterASecondRerun) {
   nights_with_noise({1, 1.02}, 5);
   nights_with_noise({1.15, 1.17}, 5);
