@@ -27,16 +27,18 @@ using testing::Pair;
 using Arguments = std::vector<std::string>;
 
 // With any GPU hidden, so that these tests mean the same on every machine.
-CommandResult kernels(Arguments arguments, const std::optional<std::string>& omp_threads = {}) {
+process::CommandResult kernels(Arguments arguments,
+                               const std::optional<std::string>& omp_threads = {}) {
   const auto directory = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   arguments.insert(arguments.begin(), directory / "perfsheriff-kernels");
-  return capture({.arguments = arguments,
-                  .environment = {{"CUDA_VISIBLE_DEVICES", ""}, {"OMP_NUM_THREADS", omp_threads}}});
+  return process::capture(
+      {.arguments = arguments,
+       .environment = {{"CUDA_VISIBLE_DEVICES", ""}, {"OMP_NUM_THREADS", omp_threads}}});
 }
 
 std::string json_of(Arguments arguments, const std::optional<std::string>& omp_threads = {}) {
   arguments.insert(arguments.end(), {"--benchmark_format=json", "--benchmark_min_time=0.001"});
-  const CommandResult done = kernels(arguments, omp_threads);
+  const process::CommandResult done = kernels(arguments, omp_threads);
   EXPECT_EQ(done.status, 0) << done.err;
   return done.out;
 }
@@ -50,7 +52,7 @@ std::vector<std::string> listed(Arguments arguments) {
 TEST(KernelsProgram, GivesTheCanariesToTheRunner) {
   std::map<std::string, Status> statuses;
   for (const auto& each :
-       read_results(json_of({"--benchmark_filter=canary"}), "out").measurements) {
+       formats::read_results(json_of({"--benchmark_filter=canary"}), "out").measurements) {
     statuses[each.name] = each.status;
     EXPECT_GT(each.value.value_or(1), 0) << each.name;
   }
@@ -61,7 +63,7 @@ TEST(KernelsProgram, GivesTheCanariesToTheRunner) {
 }
 
 TEST(KernelsProgram, SkipsWithTheReasonWhereThereIsNoDevice) {
-  const Results results = read_results(json_of({"--suite=gpu"}), "out");
+  const Results results = formats::read_results(json_of({"--suite=gpu"}), "out");
   EXPECT_EQ(results.measurements.size(), listed({"--suite=gpu"}).size());
   for (const Measurement& each : results.measurements) {
     EXPECT_EQ(each.status, Status::Skipped) << each.name;
@@ -116,7 +118,7 @@ TEST(KernelsProgram, RefusesABadFlagWithTheRemedy) {
       {"--threads=0", "from 1 to"},      {"--threads=2x", "from 1 to"},
       {"--threads=99999999999", "1 to"}, {"gemm", "--help"}};
   for (const auto& [argument, remedy] : remedies) {
-    const CommandResult done = kernels({argument});
+    const process::CommandResult done = kernels({argument});
     EXPECT_EQ(done.status, 2) << argument;
     EXPECT_THAT(done.err, AllOf(HasSubstr(argument), HasSubstr(remedy)));
   }

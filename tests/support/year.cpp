@@ -45,8 +45,8 @@ class RandomSource {
   std::student_t_distribution<> heavy_{3};
 };
 
-// The history of the nightlies has its own random numbers. So a seed gives the same nights, however
-// many reruns the daemon asks for, and two versions of the daemon can be compared on them.
+// The history of the nightlies has its own random numbers. So a seed gives the same timings,
+// however many reruns the daemon asks for, and two versions of the daemon can be compared on them.
 class Host {
  public:
   Host(std::uint64_t seed, std::size_t series)
