@@ -4,6 +4,7 @@
 #include <map>
 
 #include "bot/cases/confirm.h"
+#include "bot/cases/creep.h"
 #include "bot/cases/follow_up.h"
 #include "bot/cases/ledger.h"
 #include "bot/cases/lifecycle.h"
