@@ -68,6 +68,7 @@ TEST(BisectEngine, ItsIntervalsHoldTheTrueSize) {
     const EstimatedChange change = first_change(play(project, seed).verdict);
     if (*change.low < 0.15 && 0.15 < *change.high) ++held;
     widths += *change.high - *change.low;
+    EXPECT_LT(*change.high - *change.low, 0.13) << seed;
   }
   EXPECT_GE(held, 96);
   // At this noise, six runs a side give a 99% interval that is 0.1 wide.
