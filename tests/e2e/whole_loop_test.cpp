@@ -9,12 +9,16 @@ namespace perfsheriff {
 namespace {
 
 using ::testing::SizeIs;
+using ::testing::StartsWith;
 
 // Each step waits for the one before, so its time is in proportion to kSteps whatever the code's
-// layout. The best of many short samples is a figure that a busy neighbour does not move.
+// layout. A shared host's speed can halve from one second to the next, and a night that it moved is
+// rightly left out of the next case's range. So each sample is divided by a fixed amount of the
+// same work, timed just before it.
 constexpr const char* kProgram = R"(
 #include <stdio.h>
 #include <time.h>
+#include <algorithm>
 #include "steps.h"
 
 static double now() {
@@ -23,19 +27,24 @@ static double now() {
   return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
-int main() {
-  double best = 1e9;
+__attribute__((noipa)) static double time_of(long steps) {
   unsigned long state = 1;
-  for (int sample = 0; sample < 60; ++sample) {
-    const double start = now();
-    for (long step = 0; step < kSteps; ++step) {
-      state = (state ^ (state >> 29)) * 0x9e3779b97f4a7c15;
-      asm volatile("" : "+r"(state));
-    }
-    const double time = now() - start;
-    if (time < best) best = time;
+  const double start = now();
+  for (long step = 0; step < steps; ++step) {
+    state = (state ^ (state >> 29)) * 0x9e3779b97f4a7c15;
+    asm volatile("" : "+r"(state));
   }
-  printf("{\"schema\": 1, \"measurements\": [{\"name\": \"mix\", \"value\": %g}]}\n", best);
+  return now() - start;
+}
+
+int main() {
+  double samples[201];
+  for (double& sample : samples) {
+    const double reference = time_of(50000);
+    sample = time_of(kSteps) / reference;
+  }
+  std::sort(samples, samples + 201);
+  printf("{\"schema\": 1, \"measurements\": [{\"name\": \"mix\", \"value\": %g}]}\n", samples[100]);
 }
 )";
 
@@ -84,7 +93,7 @@ report: {{cc: ["@on-call"]}}
 github: {{repo: {}, api_url: "{}"}})",
                             FakeGitHub::kRepo, github.api_url()));
   commit("founder", {{"bench.cpp", kProgram}});
-  set_steps("founder", "500000");
+  set_steps("founder", "50000");
   ASSERT_THAT(night(), IsEmpty());
 
   commit("bystander-0");
@@ -92,7 +101,7 @@ github: {{repo: {}, api_url: "{}"}})",
 
   std::vector<std::string> range;
   for (int i = 1; i <= 16; ++i) {
-    range.push_back(i == 11 ? set_steps("slowpoke", "650000")
+    range.push_back(i == 11 ? set_steps("slowpoke", "65000")
                             : commit(fmt::format("bystander-{}", i)));
   }
   auto issues = night();
@@ -101,8 +110,8 @@ github: {{repo: {}, api_url: "{}"}})",
   EXPECT_THAT(first.title, HasSubstr("slower since " + range[10].substr(0, 7)));
   const Json blamed = result_json_of(first.body)["result"];
   ASSERT_THAT(blamed, SizeIs(1));
-  EXPECT_TRUE(range[9].starts_with(blamed[0]["commit1"].get<std::string>()));
-  EXPECT_TRUE(range[10].starts_with(blamed[0]["commit2"].get<std::string>()));
+  EXPECT_THAT(range[9], StartsWith(blamed[0]["commit1"].get<std::string>()));
+  EXPECT_THAT(range[10], StartsWith(blamed[0]["commit2"].get<std::string>()));
   EXPECT_THAT(first.body, HasSubstr("@slowpoke"));
   EXPECT_THAT(first.body, HasSubstr("@on-call"));
   EXPECT_THAT(first.body, Not(HasSubstr("bystander")));
@@ -116,13 +125,13 @@ github: {{repo: {}, api_url: "{}"}})",
   ASSERT_THAT(night(), SizeIs(1)) << "a nightly that does not build";
   EXPECT_THAT(box.ok({"status"}), HasSubstr(broken.substr(0, 7) + " on local: build failed"));
 
-  set_steps("bystander-19", "650000");
-  const std::string slower_again = set_steps("laggard", "900000");
+  set_steps("bystander-19", "65000");
+  const std::string slower_again = set_steps("laggard", "90000");
   issues = night();
   ASSERT_THAT(issues, SizeIs(2));
   const Json second = result_json_of(issues.at(2).body);
-  EXPECT_TRUE(last_good.starts_with(second["start"].get<std::string>()));
-  EXPECT_TRUE(slower_again.starts_with(second["result"].at(0)["commit2"].get<std::string>()));
+  EXPECT_THAT(last_good, StartsWith(second["start"].get<std::string>()));
+  EXPECT_THAT(slower_again, StartsWith(second["result"].at(0)["commit2"].get<std::string>()));
 }
 
 }  // namespace
