@@ -157,12 +157,12 @@ PullCheck run_and_wait(const Config& config, PullCheck check,
   try {
     for (bool published = false; check.is_active();) {
       if (stop_requested()) throw give_up("the job was stopped");
-      if (check.state == PullCheck::State::Starting) {
-        answer_lookups_here(config, store, {Owner::Kind::PullCheck, check.id});
-      } else if (!std::exchange(published, true)) {
+      if (check.state != PullCheck::State::Starting && !std::exchange(published, true)) {
         publish(check);
       }
-      for (const Task& task : pulls::active_tasks(store, check)) {
+      const std::vector<Task> active = pulls::active_tasks(store, check);
+      if (active.empty()) answer_lookups_here(config, store, {Owner::Kind::PullCheck, check.id});
+      for (const Task& task : active) {
         wait_for_task(config, task, [](const Task& now) { log::info("{}", now.progress); }, loop);
         loop.reset();
       }

@@ -259,6 +259,26 @@ TEST_F(APullRequestJob, AWaiverReachesLaterJobsAndTheMergedCommit) {
   EXPECT_THAT(github.state().issues, SizeIs(1));
 }
 
+TEST_F(APullRequestJob, AWaiverThatIsRecordedWhileItMeasuresIsKept) {
+  push(13);
+  check();
+  const auto record = [&] { return github.state().comments_on(kPull).front().body; };
+  const std::string unwaived = record();
+  say("/perf accept worth it");
+  const std::string waived = record();
+  github.edit()->comments.begin()->second.body = unwaived;
+
+  push(12);
+  set_event("pull_request", push_event());
+  box.scratch.write("hold", "");
+  Running job = box.start({"event", "--check", "--state-dir", "late"});
+  ASSERT_TRUE(eventually([&] { return !read_file(box.scratch / "runs").empty(); }));
+  github.edit()->comments.begin()->second.body = waived;
+  fs::remove(box.scratch / "hold");
+  EXPECT_EQ(job.wait(), 0);
+  EXPECT_THAT(record(), HasSubstr("Accepted by mona"));
+}
+
 TEST_F(APullRequestJob, ARecordThatAnOutsiderCopiedWaivesNothing) {
   push(13);
   check();
