@@ -1,7 +1,6 @@
 #include "tests/support/bisection_scenarios.h"
 
 #include <algorithm>
-#include <cmath>
 #include <random>
 
 namespace perfsheriff::bisection {
@@ -25,11 +24,7 @@ std::vector<Jump> place_jumps(const Scenario& scenario, std::mt19937_64& random)
 }
 
 SimulatedProject project_of(const Scenario& scenario, const std::vector<Jump>& jumps) {
-  const Truth truth = [&scenario, stepped = jumping(jumps)](Position position) {
-    const double progress = static_cast<double>(position) / static_cast<double>(scenario.last);
-    return Observation{Observation::Kind::Value,
-                       *stepped(position).value * std::pow(scenario.creep, progress)};
-  };
+  const Truth truth = creeping(jumping(jumps), scenario.last, scenario.creep);
   SimulatedProject project{.last = scenario.last,
                            .metrics = {{truth}},
                            .threshold = scenario.threshold,

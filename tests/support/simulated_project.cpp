@@ -135,6 +135,14 @@ Truth jumping(std::vector<Jump> jumps) {
   };
 }
 
+Truth creeping(Truth truth, Position end, double factor) {
+  return [truth = std::move(truth), end, factor](Position position) {
+    const double progress = static_cast<double>(std::min(position, end)) / static_cast<double>(end);
+    return Observation{Observation::Kind::Value,
+                       *truth(position).value * std::pow(factor, progress)};
+  };
+}
+
 Truth reading(std::vector<double> values) {
   return [values = std::move(values)](Position position) {
     return Observation{Observation::Kind::Value, values.at(position)};

@@ -81,6 +81,8 @@ struct Jump {
 };
 // Starts at 10, and is multiplied at each jump.
 Truth jumping(std::vector<Jump> jumps);
+// Multiplies a truth by a factor that grows evenly from 1 at position 0 to `factor` at `end`.
+Truth creeping(Truth truth, Position end, double factor);
 // One value for each position.
 Truth reading(std::vector<double> values);
 

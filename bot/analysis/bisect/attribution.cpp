@@ -11,6 +11,8 @@ namespace {
 // A machine's speed seldom shifts by this much between two jobs.
 constexpr double kObviousSize = 0.25;
 constexpr double kObviousRunsToClassify = 0.4;
+// The next disturbance may be this many times as large as any so far.
+constexpr double kBeyondDisturbances = 1.3;
 
 std::optional<EstimatedChange> unattributed(const MetricPosterior& posterior) {
   const auto interval = std::ranges::find_if(
@@ -31,8 +33,17 @@ constexpr double kFollowerConfidence = 0.9;
 
 }  // namespace
 
+double CommitInterval::largest_size() const {
+  return std::max(size, min_distance > 1 ? std::abs(measured_harm) : 0);
+}
+
+bool CommitInterval::resembles_a_disturbance() const {
+  return largest_size() < kBeyondDisturbances * largest_disturbance;
+}
+
 bool CommitInterval::is_obvious() const {
-  return change && size > kObviousSize && runs_to_classify < kObviousRunsToClassify;
+  return change && size > kObviousSize && runs_to_classify < kObviousRunsToClassify &&
+         !resembles_a_disturbance();
 }
 
 double MetricPosterior::standing_harm(std::size_t interval) const {
@@ -43,6 +54,13 @@ double MetricPosterior::standing_harm(std::size_t interval) const {
     least = std::min(least, sum);
   }
   return std::max(least, 0.0);
+}
+
+bool MetricPosterior::stands(std::size_t interval) const {
+  const CommitInterval& own = intervals[interval];
+  if (own.harm > 0) return standing_harm(interval) > own.harm / 2;
+  return std::none_of(intervals.data(), &own,
+                      [&](const CommitInterval& earlier) { return earlier.harm > own.size / 2; });
 }
 
 double MetricPosterior::expected_open_changes() const {

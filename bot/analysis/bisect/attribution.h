@@ -34,6 +34,8 @@ struct CommitInterval {
   // The lower 95% bound, in thresholds, of the difference between its ends, whether by a step or by
   // a creep.
   double min_distance = 0;
+  // That difference as measured: a log ratio, which is negative for an improvement.
+  double measured_harm = 0;
   std::optional<EstimatedChange> change;  // Set if a change that passes the threshold is likely.
   bool attributed = false;                // Whether `change` belongs to a culprit.
   bool uses_shared_odds = false;          // Whether another metric contributed to the prior.
@@ -48,9 +50,15 @@ struct CommitInterval {
   double noise_variance = 0;       // The variance of the difference that more runs reduce.
   double background_variance = 0;  // The variance that more runs do not reduce.
   double runs_to_classify = 0;  // The runs needed to tell on which side of the change a build lies.
+  // The largest difference between two runs of one build, as a log ratio.
+  double largest_disturbance = 0;
 
   // Whether this is a likely culprit that cannot be narrowed further, but is not proven yet.
   bool awaits_proof() const { return role == Role::Suspect && closed && change.has_value(); }
+  // `size`, or the whole difference between its ends if they surely differ by more.
+  double largest_size() const;
+  // Whether the machine has been seen to disturb runs by about the size of this change.
+  bool resembles_a_disturbance() const;
   // Whether one run shows on which side of the change a build lies, even if the machine's speed
   // shifts.
   bool is_obvious() const;
@@ -74,6 +82,8 @@ struct MetricPosterior {
 
   // What remains of that interval's `harm` after the later improvements.
   double standing_harm(std::size_t interval) const;
+  // False if later changes seem to undo that interval's, or it seems to undo an earlier one.
+  bool stands(std::size_t interval) const;
   // The expected number of changes that are neither proven nor led by another metric.
   double expected_open_changes() const;
 };

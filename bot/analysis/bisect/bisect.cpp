@@ -23,9 +23,10 @@ constexpr std::size_t kManyChanges = 6;
 // or by one threshold if a step there is likely. Both tests are needed: many steps in a row look
 // like a creep, and a noisy machine makes steps seem likely.
 constexpr double kLargeDistance = 3;
-// Each part would yield its own largest regression, so under Goal::Largest a range is split only
-// after this many builds.
-constexpr std::size_t kManyBuilds = 50;
+// Parts lose what the whole range has shown about noise and creep. So until this many builds have
+// run, a change that may be a disturbance does not count. Under Goal::Largest none counts, since
+// each part would yield its own largest regression.
+constexpr std::size_t kManyBuilds = 80;
 
 void validate(const ObservedRun& run, const Search& search) {
   if (run.position > search.last || run.observations.size() > search.thresholds.size()) {
@@ -90,13 +91,18 @@ SearchVerdict unbuildable_end(const Search& search) {
 
 // The positions at which to split the range. Empty unless there are many likely changes, and some
 // of them are not narrowed down yet.
-std::vector<Position> cuts_between_changes(const std::vector<MetricPosterior>& posteriors) {
+std::vector<Position> cuts_between_changes(const Search& search,
+                                           const std::vector<MetricPosterior>& posteriors,
+                                           std::size_t builds_run) {
+  const bool few_builds = builds_run <= kManyBuilds;
+  if (!search.may_cut || (few_builds && search.goal == Search::Goal::Largest)) return {};
   std::set<Position> cuts;
   bool any_open = false;
   for (const MetricPosterior& posterior : posteriors) {
     for (const CommitInterval& interval : posterior.intervals) {
       if (interval.role == CommitInterval::Role::Follower ||
-          interval.min_distance <= (interval.change ? 1 : kLargeDistance)) {
+          interval.min_distance <= (interval.change ? 1 : kLargeDistance) ||
+          (few_builds && interval.resembles_a_disturbance())) {
         continue;
       }
       cuts.insert(interval.range.bad);
@@ -105,6 +111,18 @@ std::vector<Position> cuts_between_changes(const std::vector<MetricPosterior>& p
   }
   if (cuts.size() < kManyChanges || !any_open) return {};
   return {cuts.begin(), std::prev(cuts.end())};
+}
+
+// The size of the largest change that seems to be still present at the bad end.
+double largest_standing_change(const std::vector<MetricPosterior>& posteriors) {
+  double largest = 0;
+  for (const MetricPosterior& posterior : posteriors) {
+    for (std::size_t index = 0; index < posterior.intervals.size(); ++index) {
+      const CommitInterval& interval = posterior.intervals[index];
+      if (interval.change && posterior.stands(index)) largest = std::max(largest, interval.size);
+    }
+  }
+  return largest;
 }
 
 StopReason reason_to_stop(const JobPlan& plan) {
@@ -127,10 +145,9 @@ Decision decide_on_warm_runs(const Search& search, const Search& warm) {
   if (exceeds_limits(search, run.size())) {
     return make_verdict(warm, posteriors, StopReason::TooLong);
   }
-  const bool may_cut =
-      search.may_cut && (search.goal != Search::Goal::Largest || run.size() > kManyBuilds);
-  if (std::vector<Position> cuts = cuts_between_changes(posteriors); may_cut && !cuts.empty()) {
-    return SearchVerdict{.cuts = std::move(cuts)};
+  if (auto cuts = cuts_between_changes(search, posteriors, run.size()); !cuts.empty()) {
+    return SearchVerdict{.cuts = std::move(cuts),
+                         .largest_change = largest_standing_change(posteriors)};
   }
 
   NextJob job = std::move(*plan.job);

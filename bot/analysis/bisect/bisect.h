@@ -93,7 +93,9 @@ struct Search {
   // What earlier searches of the same benchmarks have found.
   int known_warm_up = 0;    // As NextJob::warm_up.
   double known_change = 0;  // The size of the largest change, as a log ratio.
-  bool may_cut = false;     // Whether a verdict may ask for the range to be searched in parts.
+  // Set if an outer search found an obvious change here: the standard deviation of its runs' logs.
+  std::optional<double> known_noise;
+  bool may_cut = false;  // Whether a verdict may ask for the range to be searched in parts.
   // Empty, or how likely each commit is to be the culprit, from position 1 on (search_order.h).
   std::vector<double> weights;
 
@@ -146,6 +148,7 @@ struct ProvenCulprit {
 
   EstimatedChange clearest;     // The change that proved the culprit.
   double runs_to_classify = 0;  // The runs needed to tell on which side of `clearest` a build lies.
+  std::optional<double> known_noise;  // As in Search, for a search inside this commit.
   // The measured builds at the old level and at the new one, including the ends of `range`.
   std::vector<Position> at_old_level;
   std::vector<Position> at_new_level;
@@ -187,6 +190,7 @@ struct SearchVerdict {
   // Each of these two asks for a different search. The rest of the verdict is then meaningless.
   bool never_warm = false;     // Each run affects the next, so each needs a checkout of its own.
   std::vector<Position> cuts;  // There are many changes: search the parts between these positions.
+  double largest_change = 0;   // With `cuts`: the parts' Search::known_change.
 };
 constexpr auto names_of(SearchVerdict::Kind) {
   return names("found", "no_change", "gradual", "inconclusive");

@@ -84,6 +84,7 @@ LevelModel::LevelModel(const Search& search, const Timeline& timeline, std::size
     samples_.least_noise = std::max(samples_.least_noise, std::log1p(search.least_noise[metric]));
     samples_.exact = false;
   }
+  samples_.known_noise = search.known_noise;
   fits_ = fit_noise(samples_);
   const auto [least, most] = std::ranges::minmax(fits_.front().levels);
   clarity_ = std::max(0.0, most - least - samples_.rise / 2) / std::sqrt(fits_.front().variance);
@@ -110,12 +111,12 @@ EstimatedChange LevelModel::change_from(std::size_t build, Estimate size) const 
           .high = fraction_after(size.mean + margin)};
 }
 
-// A weighted paired test, which is valid however the machine drifts between rounds. The median of
-// the raw differences must agree, in case the noise model is wrong.
+// A weighted paired test, which is valid however the machine drifts between rounds. Most raw
+// differences must agree, in case the noise model is wrong.
 void LevelModel::check(CommitInterval& interval, std::size_t index, double size) const {
   const NoiseFit& fit = fits_.front();
   std::vector<WeightedLevel> differences;
-  std::vector<double> raw;
+  std::vector<double> shares;  // Of the change, in each round's raw difference.
   double weight = 0;
   double sum = 0;
   for (const RunPair& round : fresh_rounds(samples_.runs, index, index + 1)) {
@@ -123,7 +124,7 @@ void LevelModel::check(CommitInterval& interval, std::size_t index, double size)
     const WeightedLevel& after = fit.runs[round.after];
     const WeightedLevel& difference = differences.emplace_back(WeightedLevel{
         after.level - before.level, before.weight * after.weight / (before.weight + after.weight)});
-    raw.push_back(samples_.runs[round.after].level - samples_.runs[round.before].level);
+    shares.push_back((samples_.runs[round.after].level - samples_.runs[round.before].level) / size);
     weight += difference.weight;
     sum += difference.weight * difference.level;
   }
@@ -136,7 +137,9 @@ void LevelModel::check(CommitInterval& interval, std::size_t index, double size)
   double squares = 0;
   for (const WeightedLevel& one : differences) squares += one.weight * square(one.level - mean);
   const double variance = std::max(fit.variance, squares / (interval.fresh_rounds - 1)) / weight;
-  interval.confirmed = std::min(mean / size, median_of(raw) / size) >= kFreshShare &&
+  const auto agreeing =
+      std::ranges::count_if(shares, [](double share) { return share >= kFreshShare; });
+  interval.confirmed = 2 * agreeing > interval.fresh_rounds && mean / size >= kFreshShare &&
                        std::abs(mean) >= kFreshDeviations * std::sqrt(variance);
 }
 
@@ -150,11 +153,13 @@ CommitInterval LevelModel::interval_at(std::size_t index, const StepPosterior& i
       .confidence = std::min(inferred.past_half, 1.0),
       .min_distance =
           lower_bound_95(inferred.measured) / samples_.threshold_for(inferred.measured.mean),
+      .measured_harm = higher_is_better_ ? -inferred.measured.mean : inferred.measured.mean,
       .size = size,
       .would_harm = (inferred.size.mean < 0) == higher_is_better_,
       .noise_variance = inferred.noise_variance,
       .background_variance = inferred.background_variance,
-      .runs_to_classify = fits_.front().variance * square(kClassifyingErrors / size)};
+      .runs_to_classify = fits_.front().variance * square(kClassifyingErrors / size),
+      .largest_disturbance = samples_.widest_spread};
   Estimate step = inferred.size;
   if (samples_.exact) step.mean = fits_.front().levels[index + 1] - fits_.front().levels[index];
   if (interval.confidence > kLikely && passes(step.mean)) {

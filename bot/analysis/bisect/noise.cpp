@@ -265,7 +265,12 @@ class NoiseFitter {
   }
 
   double gaussian_variance() const {
-    if (degrees_of_freedom() < 1) return square(kUnseenShift);
+    if (degrees_of_freedom() < 1) {
+      // `finish` widens a variance, and the known one is widened already.
+      const auto& known = samples_->known_noise;
+      return known ? square(std::max(*known, samples_->least_noise)) / (1 + kWidening)
+                   : square(kUnseenShift);
+    }
     const double squares = dot(residuals_, residuals_) + drift_cost_;
     return std::max(squares / degrees_of_freedom(), square(samples_->least_noise));
   }

@@ -1,7 +1,6 @@
 // Chooses the next job, by greedy Bayesian experimental design. Each metric proposes the jobs that
-// would reduce its uncertainty: a new build inside a suspect interval, more runs of a build whose
-// side is unclear, or fresh rounds of a candidate and its parent. The proposal with the highest
-// expected information gain per second wins (job_selector.h).
+// would reduce its uncertainty (proposer.h), and the one with the highest expected information gain
+// per second wins (job_selector.h).
 //
 // The largest regression that is still present at the bad end is traced first, since somebody is
 // waiting for it. The daemon files it at once, and a second case looks for smaller changes at the

@@ -48,6 +48,9 @@ constexpr double kRandomWalkPrior = 0.02;
 constexpr double kRandomWalkThresholds = 1.5;
 constexpr double kCreepPrior = 0.06;  // Relative to the prior of a single step.
 constexpr double kMinCreepThresholds = 2;
+// A creep may be the whole change from end to end, or about this part of it, beside steps. A model
+// of only the whole would be uneven enough to swallow those steps.
+constexpr double kPartialCreep = 0.3;
 // A creep is uneven. This is the relative standard deviation of an interval's part of it.
 constexpr double kCreepRoughness = 0.6;
 // Steps belong to the background only while each is well under the threshold.
@@ -87,10 +90,16 @@ std::vector<Background> backgrounds_for(const Samples& samples, double overall, 
                  .offset = kTypicalOffset * unit,
                  .random_walk =
                      threshold * std::min(kRandomWalkThresholds, kSmallStep * std::sqrt(commits))});
-  all.push_back({.prior = kCreepPrior * prior_odds,
-                 .offset = kTypicalOffset * unit,
-                 .creep = std::min(std::max(std::abs(overall), kMinCreepThresholds * threshold),
-                                   kSmallStep * threshold * commits)});
+  const double least_creep = kMinCreepThresholds * threshold;
+  Background creep{.prior = kCreepPrior * prior_odds,
+                   .offset = kTypicalOffset * unit,
+                   .creep = std::min(std::max(std::abs(overall), least_creep),
+                                     kSmallStep * threshold * commits)};
+  if (kPartialCreep * creep.creep > least_creep) {
+    creep.prior /= 2;
+    all.emplace_back(creep).creep *= kPartialCreep;
+  }
+  all.push_back(creep);
   return all;
 }
 

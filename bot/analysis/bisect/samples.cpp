@@ -76,6 +76,18 @@ double finest_tick(const Samples& samples) {
   return tick;
 }
 
+double widest_spread(const Samples& samples) {
+  std::vector<double> lowest(samples.builds.size(), kInfinity);
+  for (const LevelSample& run : samples.runs) {
+    lowest[run.index] = std::min(lowest[run.index], run.level);
+  }
+  double spread = 0;
+  for (const LevelSample& run : samples.runs) {
+    spread = std::max(spread, run.level - lowest[run.index]);
+  }
+  return spread;
+}
+
 Samples gather(const Timeline& timeline, std::size_t metric) {
   Samples samples;
   samples.runs.reserve(timeline.runs.size());
@@ -154,6 +166,7 @@ Samples make_samples(const Timeline& timeline, std::size_t metric, double thresh
   samples.rise = std::log1p(threshold);
   samples.fall = -std::log1p(-std::min(threshold, kLargestFall));
 
+  samples.widest_spread = widest_spread(samples);
   const double tick = finest_tick(samples);
   samples.exact = tick == kInfinity && samples.runs.size() > samples.builds.size();
   samples.least_noise = kNegligibleNoise * samples.rise;

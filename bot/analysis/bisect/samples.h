@@ -109,8 +109,10 @@ struct Samples {
   LogScale scale;
   double rise = 0;  // The threshold as a distance between levels, upwards and downwards.
   double fall = 0;
-  bool exact = false;      // Builds were run repeatedly, and always gave the same value.
-  double least_noise = 0;  // A lower bound on any fit's standard deviation.
+  bool exact = false;                 // Builds were run repeatedly, and always gave the same value.
+  double least_noise = 0;             // A lower bound on any fit's standard deviation.
+  std::optional<double> known_noise;  // As in Search. It is used until a build has run twice.
+  double widest_spread = 0;           // The largest distance between two runs of one build.
 
   double threshold_for(double change) const { return change < 0 ? fall : rise; }
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
-#include <span>
 
 #include <fmt/core.h>
 
@@ -52,7 +51,9 @@ ProvenCulprit culprit_at(const Search& search, const MetricPosterior& posterior,
       .clearest = *interval.change,
       .runs_to_classify = interval.runs_to_classify,
       .at_old_level = {interval.range.good},
-      .at_new_level = {interval.range.bad}};
+      .at_new_level = {interval.range.bad},
+      .stands = posterior.stands(index)};
+  if (interval.is_obvious()) culprit.known_noise = std::sqrt(posterior.run_variance);
   for (std::size_t other = index; other > 0 && intervals[other - 1].confidence < kLikely; --other) {
     culprit.at_old_level.push_back(intervals[other - 1].range.good);
   }
@@ -60,12 +61,6 @@ ProvenCulprit culprit_at(const Search& search, const MetricPosterior& posterior,
        other < intervals.size() && intervals[other].confidence < kLikely; ++other) {
     culprit.at_new_level.push_back(intervals[other].range.bad);
   }
-  const auto may_be_undone_here = [&](const CommitInterval& earlier) {
-    return earlier.harm > interval.size / 2;
-  };
-  culprit.stands = interval.harm > 0 ? posterior.standing_harm(index) > interval.harm / 2
-                                     : std::ranges::none_of(std::span(intervals).first(index),
-                                                            may_be_undone_here);
   return culprit;
 }
 
@@ -174,7 +169,7 @@ std::vector<ProvenCulprit> proven_culprits(const Search& search,
       if (!interval.attributed) continue;
       ProvenCulprit& culprit = *std::ranges::find(culprits, interval.range, &ProvenCulprit::range);
       culprit.changes.push_back(*interval.change);
-      culprit.stands |= interval.harm > 0 && posterior.standing_harm(index) > interval.harm / 2;
+      culprit.stands |= interval.harm > 0 && posterior.stands(index);
     }
   }
   for (ProvenCulprit& culprit : culprits) sort_by_severity(culprit.changes);

@@ -54,7 +54,8 @@ Suspect BuildSequence::suspect_at(const ChangePoint& step) const {
                    .confidence = step.confidence,
                    .pin_update = arrival.pin_update},
                   part,
-                  arrival.update};
+                  arrival.update,
+                  step.known_noise};
   if (!step.copy_before.empty()) suspect.before.copy = step.copy_before;
   if (!step.copy_after.empty()) suspect.after.copy = step.copy_after;
   return suspect;

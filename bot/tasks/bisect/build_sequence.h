@@ -22,7 +22,8 @@ std::vector<PinChange> companion_moves(const Revision& before, const Revision& a
 // A culprit that may still be cleared, or replaced by a commit inside it.
 struct Suspect : Culprit {
   BuildPart part;
-  std::optional<Commit> update;  // As Arrival::update.
+  std::optional<Commit> update;       // As Arrival::update.
+  std::optional<double> known_noise;  // As in Search.
 };
 
 // How the commits of a sequence reached the project's branch. Empty for the branch's own commits.

@@ -189,10 +189,12 @@ Findings CulpritRefiner::run(const CommitRange& range) {
   return findings_;
 }
 
-void CulpritRefiner::follow(const BuildSequence& sequence, std::span<const SeriesThreshold> targets,
+void CulpritRefiner::follow(const BuildSequence& sequence, const ChangePoint& step,
                             std::string purpose) {
+  const std::vector<SeriesThreshold> targets = context_.targets_of(step.effects);
   SearchSubject subject = sequence.subject(std::move(purpose));
   subject.may_stop_early = true;
+  subject.known_noise = step.known_noise;
   subject.on_proven = [&](std::span<const ChangePoint> steps) { announce(steps, sequence); };
   refine(verified_search(context_, cells_, sequence.revisions, targets, subject), sequence);
 }
@@ -201,6 +203,7 @@ void CulpritRefiner::refine(const SearchOutcome& outcome, const BuildSequence& s
   findings_.conclude(outcome, sequence);
   std::vector<ChangePoint> steps = outcome.steps;
   set_aside_undone(context_, sequence, steps, findings_);
+  if (steps.empty() && !outcome.steps.empty()) findings_.conclude_all_undone(outcome);
   for (const ChangePoint& step : steps) examine(sequence.suspect_at(step));
 }
 
@@ -236,7 +239,6 @@ void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, co
   for (const Comparison& rest : outcome.unexplained) findings_.leave_unexplained(rest);
 
   for (const ChangePoint& step : outcome.steps) {
-    const std::vector<SeriesThreshold> targets = context_.targets_of(step.effects);
     if (step.range.candidates() > 1) {
       Suspect both_sides = ends.suspect_at(step);
       both_sides.commits = {fork.to_bad.begin() + 1, fork.to_bad.end()};
@@ -250,10 +252,10 @@ void CulpritRefiner::follow_the_side_that_changed(const MergeBasePaths& fork, co
           fmt::format("The good end gained a change after the merge base {} that the "
                       "bad end lacks",
                       short_sha(base.sha)));
-      follow(project_sequence(context_, fork.to_good, ends.revisions[1], good), targets,
+      follow(project_sequence(context_, fork.to_good, ends.revisions[1], good), step,
              "on the good end's side");
     } else {
-      follow(project_sequence(context_, fork.to_bad, ends.revisions[1], bad), targets,
+      follow(project_sequence(context_, fork.to_bad, ends.revisions[1], bad), step,
              "on the bad end's side");
     }
   }
@@ -364,6 +366,7 @@ void CulpritRefiner::look_inside(Suspect& suspect, const BuildSequence& sequence
   if (sequence.revisions != std::vector{suspect.before, suspect.after}) {
     SearchSubject subject = sequence.subject("inside " + place);
     subject.may_stop_early = true;
+    subject.known_noise = suspect.known_noise;
     SearchOutcome outcome = search(sequence.revisions, effects, subject);
     if (outcome.stopped_early && !hold_most_of(outcome.ends, effects)) {
       subject.may_stop_early = false;

@@ -44,8 +44,7 @@ class CulpritRefiner {
 
  private:
   // Searching the project's own commits. `examine` applies the checks to one suspect, in order.
-  void follow(const BuildSequence& sequence, std::span<const SeriesThreshold> targets,
-              std::string purpose);
+  void follow(const BuildSequence& sequence, const ChangePoint& step, std::string purpose);
   void refine(const SearchOutcome& outcome, const BuildSequence& sequence);
   void announce(std::span<const ChangePoint> steps, const BuildSequence& sequence) const;
   void check_for_same_code(const BuildSequence& sequence);

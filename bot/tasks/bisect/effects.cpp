@@ -14,7 +14,7 @@ namespace {
 // Two changes cancel if their sum is below the threshold, or below this fraction of the first.
 // Large changes are not measured to within the threshold.
 constexpr double kLeftOverShare = 0.1;
-// A wider mismatch is allowed where the intervals of the two changes can explain it.
+// That fraction grows by at most this, where the intervals of the two changes can explain it.
 constexpr double kMaxUncertainShare = 0.2;
 
 // The product of (1 + change) over the steps, for the effect's series.
@@ -43,7 +43,7 @@ bool cancels(const Comparison& later, const Comparison& earlier, double threshol
   const double uncertainty = std::min(interval_half_width(earlier) + interval_half_width(later),
                                       kMaxUncertainShare * std::abs(size));
   return std::abs(size + std::log1p(*later.change)) <
-         std::max(std::log1p(threshold), kLeftOverShare * std::abs(size)) + uncertainty;
+         std::max(std::log1p(threshold), kLeftOverShare * std::abs(size) + uncertainty);
 }
 
 // The index of the earlier step that this effect of step `later` undoes. If several steps match in

@@ -135,6 +135,16 @@ void Findings::conclude(const SearchOutcome& outcome, const BuildSequence& seque
   }
 }
 
+void Findings::conclude_all_undone(const SearchOutcome& outcome) {
+  const std::string undone = "The changes that were found are undone within the range. ";
+  if (!outcome.narrowed.empty() || outcome.out_of_budget) {
+    set_fallback_verdict(BisectVerdict::Inconclusive,
+                         undone + "There may be another that was not proven");
+  } else if (!outcome.unexplained.empty()) {
+    set_fallback_verdict(BisectVerdict::Gradual, undone + "The ends differ by many small steps");
+  }
+}
+
 // Suites with different recipes may find the same step.
 void Findings::add_step(VersionStep step) {
   std::vector<VersionStep>& all = all_.version_steps;

@@ -66,6 +66,7 @@ std::vector<ChangePoint> make_steps(std::span<const ProvenCulprit> culprits,
                      .confidence = culprit.confidence,
                      .clearest = evidence.comparison_of(culprit.clearest, culprit.range),
                      .runs_to_classify = culprit.runs_to_classify,
+                     .known_noise = culprit.known_noise,
                      .at_old_level = culprit.at_old_level,
                      .at_new_level = culprit.at_new_level,
                      .stands = culprit.stands});
@@ -131,6 +132,7 @@ Search search_for(const SearchContext& context, const SearchQuery& query,
                 .goal = query.goal,
                 .known_warm_up = query.build_per_run ? 0 : context.warm_up(),
                 .known_change = query.known_change,
+                .known_noise = query.build_per_run ? std::nullopt : query.subject.known_noise,
                 .may_cut = query.may_cut,
                 .weights = query.weights.value_or(std::vector<double>()),
                 .build_cost = costs.build.value_or(kUnknownCost),
@@ -297,6 +299,7 @@ SearchState decide_on(SearchContext& context, const SearchQuery& query,
   state.warm_up = verdict.warm_up;
   state.never_warm = verdict.never_warm;
   state.cuts = verdict.cuts;
+  state.largest_change = verdict.largest_change;
   return state;
 }
 

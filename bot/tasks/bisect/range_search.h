@@ -31,6 +31,7 @@ struct ChangePoint {
   // As in ProvenCulprit.
   Comparison clearest;
   double runs_to_classify = 0;
+  std::optional<double> known_noise;
   std::vector<Position> at_old_level;
   std::vector<Position> at_new_level;
   bool stands = true;
@@ -68,6 +69,7 @@ struct SearchSubject {
   BuildPart part;                    // The repository that the commits belong to.
   bool is_main = false;              // Whether this is the range that was asked about.
   bool may_stop_early = false;       // Applies if the request asks only for the largest regression.
+  std::optional<double> known_noise;  // As in Search.
   // Is called during the search with the steps that are proven and not undone.
   std::function<void(std::span<const ChangePoint>)> on_proven;
 };
@@ -107,6 +109,7 @@ struct SearchState {
   int warm_up = 0;
   bool never_warm = false;
   std::vector<Position> cuts;
+  double largest_change = 0;
 };
 
 // Runs the engine on the query's jobs so far. It throws Waiting only to wait out an outage, or to

@@ -254,9 +254,7 @@ class VerifiedSearch {
     for (const Position end : ends) {
       SearchQuery part = query_;
       part.targets = state.metrics;
-      if (const Comparison* overall = largest_of(state.outcome.ends)) {
-        part.known_change = std::max(part.known_change, log_distance(*overall));
-      }
+      part.known_change = std::max(part.known_change, state.largest_change);
       const auto sequence = std::span(query_.sequence).subspan(start, end - start + 1);
       part.sequence = {sequence.begin(), sequence.end()};
       if (query_.weights && !query_.weights->empty()) {
@@ -264,6 +262,7 @@ class VerifiedSearch {
         part.weights.emplace(weights.begin(), weights.end());
       }
       SearchSubject& subject = part.subject;
+      subject.known_noise.reset();
       if (!subject.commits.empty()) {
         subject.commits = subject.commits.subspan(start, sequence.size());
       }

@@ -87,6 +87,31 @@ TEST(BisectEngine, ChecksTheCulpritAgainstItsParentOnFreshRuns) {
   EXPECT_TRUE(std::holds_alternative<NextJob>(decide(search)));
 }
 
+// The machine slows down between the two runs of the check's first round, and stays slow.
+TEST(BisectEngine, OneRoundOfTwoDoesNotConfirmAnObviousChange) {
+  Search search = play(project_with(16, jumping({{5, 2}})), 1).search;
+  std::vector<ObservedRound>& check = search.jobs.back().rounds;
+  ASSERT_EQ(check.size(), 2U);
+  for (bisection::ObservedRun& run : check[1]) {
+    run.observations.at(0).value = run.position == 5 ? 20 : 19;
+  }
+  const Decision decision = decide(search);
+  ASSERT_TRUE(std::holds_alternative<NextJob>(decision));
+  EXPECT_THAT(std::get<NextJob>(decision).proven, IsEmpty());
+}
+
+TEST(BisectEngine, AChangeThatAnOuterSearchFoundObviousNeedsOneRoundOfTheEnds) {
+  const auto run_of = [](Position position, double value) {
+    return bisection::ObservedRun{position, {{Observation::Kind::Value, value}}};
+  };
+  Search search{.last = 16, .thresholds = {0.05}, .known_noise = 0.02};
+  EXPECT_EQ(std::get<NextJob>(decide(search)).rounds, 1);
+  search.jobs = {{{{run_of(0, 10), run_of(16, 20)}}}};
+  EXPECT_THAT(std::get<NextJob>(decide(search)).positions, ElementsAre(8));
+  search.jobs = {{{{run_of(0, 10), run_of(16, 10.5)}}}};
+  EXPECT_THAT(std::get<NextJob>(decide(search)).positions, ElementsAre(0, 16));
+}
+
 TEST(BisectEngine, ListsAPartialRecoveryAsAnImprovement) {
   const SearchVerdict verdict = play(project_with(4, reading({10, 10, 13, 13, 12})), 1).verdict;
   ASSERT_THAT(blamed(verdict), ElementsAre(2, 4));

@@ -8,7 +8,9 @@
 namespace perfsheriff::bisection {
 namespace {
 
+using ::testing::AnyOf;
 using ::testing::Contains;
+using ::testing::Each;
 using ::testing::UnorderedElementsAreArray;
 
 constexpr BuildHistory kSettled{.steady_builds = 20};
@@ -137,6 +139,33 @@ TEST(BisectTask, AChangeIsUndoneAlsoIfTheTwoSizesDifferWithinTheirIntervals) {
     const SearchRecord record = play_task(project, {}, seed);
     EXPECT_THAT(blamed(record), ElementsAre(50)) << "seed " << seed;
     EXPECT_EQ(record.result.undone.size(), 2U) << "seed " << seed;
+  }
+}
+
+TEST(BisectTask, EndsThatDifferAreNoNoChangeWhenAllStepsAreUndone) {
+  SimulatedProject project = project_of(64, {{20, 2}, {40, 0.5}});
+  project.metrics[0].truth = creeping(project.metrics[0].truth, 64, 1.15);
+  const Bisection result = play_task(project, {}, 1).result;
+  EXPECT_EQ(result.undone.size(), 2U);
+  EXPECT_EQ(result.verdict, BisectVerdict::Gradual);
+}
+
+// Shaped like pyparsing's import time: a large change that is undone, a creep, and two steps. The
+// machine is half as slow again for dozens of runs at a time.
+TEST(BisectTask, FindsTheLargestStepBesideACreepOnABusyMachine) {
+  SimulatedProject project = project_of(200, {{20, 2.2}, {47, 0.47}, {136, 1.2}, {159, 1.45}});
+  project.metrics[0].truth = creeping(project.metrics[0].truth, 135, 1.35);
+  project.machine = {.noise = 0.04, .burst_rate = 0.2, .burst_cost = 0.4, .burst_runs = 30};
+  project.build_cost = project.run_cost = 1s;
+  for (const bool first : {true, false}) {
+    constexpr int kSeeds = 40;
+    int found = 0;
+    for (std::uint64_t seed = 1; seed <= kSeeds; ++seed) {
+      const std::vector<Position> positions = blamed(play_task(project, {.first = first}, seed));
+      EXPECT_THAT(positions, Each(AnyOf(20, 47, 136, 159))) << "seed " << seed;
+      found += static_cast<int>(std::ranges::count(positions, 159));
+    }
+    EXPECT_GE(found, kSeeds - 2) << "first: " << first;
   }
 }
 
