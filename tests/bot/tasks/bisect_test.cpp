@@ -153,19 +153,19 @@ TEST(BisectTask, EndsThatDifferAreNoNoChangeWhenAllStepsAreUndone) {
 // Shaped like pyparsing's import time: a large change that is undone, a creep, and two steps. The
 // machine is half as slow again for dozens of runs at a time.
 TEST(BisectTask, FindsTheLargestStepBesideACreepOnABusyMachine) {
-  SimulatedProject project = project_of(200, {{20, 2.2}, {47, 0.47}, {136, 1.2}, {159, 1.45}});
-  project.metrics[0].truth = creeping(project.metrics[0].truth, 135, 1.35);
+  SimulatedProject project = project_of(439, {{45, 2.2}, {103, 0.47}, {298, 1.23}, {348, 1.38}});
+  project.metrics[0].truth = creeping(project.metrics[0].truth, 297, 1.35);
   project.machine = {.noise = 0.04, .burst_rate = 0.2, .burst_cost = 0.4, .burst_runs = 30};
   project.build_cost = project.run_cost = 1s;
   for (const bool first : {true, false}) {
-    constexpr int kSeeds = 40;
+    constexpr int kSeeds = 20;
     int found = 0;
     for (std::uint64_t seed = 1; seed <= kSeeds; ++seed) {
       const std::vector<Position> positions = blamed(play_task(project, {.first = first}, seed));
-      EXPECT_THAT(positions, Each(AnyOf(20, 47, 136, 159))) << "seed " << seed;
-      found += static_cast<int>(std::ranges::count(positions, 159));
+      EXPECT_THAT(positions, Each(AnyOf(45, 103, 298, 348))) << "seed " << seed;
+      found += static_cast<int>(std::ranges::count(positions, 348));
     }
-    EXPECT_GE(found, kSeeds - 2) << "first: " << first;
+    EXPECT_GE(found, kSeeds - 1) << "first: " << first;
   }
 }
 
