@@ -6,9 +6,11 @@
 #include "bot/daemon/foreground.h"
 #include "bot/github/client.h"
 #include "bot/pulls/check.h"
+#include "bot/pulls/objections.h"
 #include "bot/pulls/watch.h"
 #include "bot/tracker/pull_checks.h"
 #include "bot/tracker/tracker.h"
+#include "core/base/codec.h"
 #include "core/base/error.h"
 #include "core/base/files.h"
 #include "core/base/json.h"
@@ -94,11 +96,15 @@ PullCheck check_for(const WorkflowJob& job) {
 class CheckPublisher {
  public:
   explicit CheckPublisher(const Config& config)
-      : tracker_(tracker::make_tracker(config, system_clock())) {}
+      : tracker_(tracker::make_tracker(config, system_clock())) {
+    tracker_->add_answerers(answerers_);
+  }
 
-  void publish(PullCheck check, JobOutcome& outcome) {
+  // The check first gains any waiver that another job has recorded since this one began.
+  void publish(PullCheck& check, JobOutcome& outcome) {
     constexpr int kTries = 3;
     if (check.foreign) return;  // A fork's code runs only where no token can write.
+    if (check.scope == PullCheck::Scope::Whole) adopt_later_waiver(check);
     for (int attempts = 0;; ++attempts) {
       try {
         check.comment_id = comment_;
@@ -116,7 +122,26 @@ class CheckPublisher {
   }
 
  private:
+  // A later waiver includes the earlier ones.
+  void adopt_later_waiver(PullCheck& check) const {
+    const auto answerer = answerers_.find(RecordedChecksQuestion::kKind);
+    if (answerer == answerers_.end()) return;
+    try {
+      const std::string answer =
+          answerer->second(encode(RecordedChecksQuestion{check.pull_request}));
+      for (const PullCheck& recorded : decode<RecordedChecksQuestion::Answer>(answer)) {
+        if (recorded.waiver && (!check.waiver || recorded.waiver->time > check.waiver->time)) {
+          check.waiver = recorded.waiver;
+        }
+      }
+    } catch (const Error& error) {
+      log::warning("the waivers of #{} cannot be read: {}", check.pull_request, error.what());
+    }
+    pulls::apply_waiver(check);
+  }
+
   std::unique_ptr<tracker::Tracker> tracker_;
+  Answerers answerers_;
   std::int64_t comment_ = 0;
 };
 
@@ -131,9 +156,10 @@ JobOutcome compare_pull_request(const Config& config, const WorkflowJob& job, Ti
 
   check.job_budget = deadline - system_clock().now();
   CheckPublisher publisher(config);
-  check = daemon::run_and_wait(config, check, [&](const PullCheck& now) {
+  daemon::run_and_wait(config, check, [&](const PullCheck& now) {
     outcome.problems.clear();  // Only a failure to publish the final state matters.
-    publisher.publish(now, outcome);
+    check = now;
+    publisher.publish(check, outcome);
   });
   if (check.state == PullCheck::State::Failed) throw bad_input("{}", check.reason);
   if (check.state != PullCheck::State::Done) throw give_up("{}", check.reason);

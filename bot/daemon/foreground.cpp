@@ -137,8 +137,8 @@ CommandRequest run_and_wait(const Config& config, CommandRequest request,
   throw give_up("stopped. The daemon will finish the command, unless `/perf cancel` is given");
 }
 
-PullCheck run_and_wait(const Config& config, PullCheck check,
-                       const std::function<void(const PullCheck&)>& publish) {
+void run_and_wait(const Config& config, PullCheck check,
+                  const std::function<void(const PullCheck&)>& publish) {
   catch_stop_signals();
   store::Store store(config.state_dir);
   // Each step starts from the stored check, since a daemon on the same store may advance it too.
@@ -157,12 +157,12 @@ PullCheck run_and_wait(const Config& config, PullCheck check,
   try {
     for (bool published = false; check.is_active();) {
       if (stop_requested()) throw give_up("the job was stopped");
-      if (check.state != PullCheck::State::Starting && !std::exchange(published, true)) {
+      if (check.state == PullCheck::State::Starting) {
+        answer_lookups_here(config, store, {Owner::Kind::PullCheck, check.id});
+      } else if (!std::exchange(published, true)) {
         publish(check);
       }
-      const std::vector<Task> active = pulls::active_tasks(store, check);
-      if (active.empty()) answer_lookups_here(config, store, {Owner::Kind::PullCheck, check.id});
-      for (const Task& task : active) {
+      for (const Task& task : pulls::active_tasks(store, check)) {
         wait_for_task(config, task, [](const Task& now) { log::info("{}", now.progress); }, loop);
         loop.reset();
       }
@@ -174,7 +174,6 @@ PullCheck run_and_wait(const Config& config, PullCheck check,
     });
   }
   publish(check);
-  return check;
 }
 
 }  // namespace perfsheriff::daemon

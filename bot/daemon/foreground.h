@@ -31,9 +31,9 @@ bool is_in_progress(const Config& config, const Task& task);
 CommandRequest run_and_wait(const Config& config, CommandRequest request,
                             const std::function<void(const std::string&)>& show_progress);
 
-// Runs the check of an Actions job, and returns it once it has ended. `publish` is called when it
-// has started to measure, and when it has ended. A signal or an outage cancels the check.
-PullCheck run_and_wait(const Config& config, PullCheck check,
-                       const std::function<void(const PullCheck&)>& publish);
+// Runs the check of an Actions job. `publish` is called when it has started to measure, and when it
+// has ended. A signal or an outage cancels the check.
+void run_and_wait(const Config& config, PullCheck check,
+                  const std::function<void(const PullCheck&)>& publish);
 
 }  // namespace perfsheriff::daemon

@@ -154,16 +154,12 @@ void run_until_waiting(const tasks::EventContext& context, PullCheck& check) {
   if (check.state == CheckState::Starting) {
     read_recorded_waivers(context, check);
     start_comparisons(context, check);
-    store::lookups::remove_owned_by(context.store,
-                                    owner_of(check));  // So that they are asked anew.
   }
   if (check.state == CheckState::Measuring && active_tasks(context.store, check).empty()) {
     judge_comparisons(context, check);
     start_layout_tests(context, check);
   }
   if (check.state == CheckState::TestingLayout && active_tasks(context.store, check).empty()) {
-    // Another job may have recorded a waiver meanwhile, in the comment that this one will replace.
-    if (check.job_budget && !check.foreign) read_recorded_waivers(context, check);
     conclude_check(context, check);
   }
 }

@@ -266,17 +266,20 @@ TEST_F(APullRequestJob, AWaiverThatIsRecordedWhileItMeasuresIsKept) {
   const std::string unwaived = record();
   say("/perf accept worth it");
   const std::string waived = record();
-  github.edit()->comments.begin()->second.body = unwaived;
 
   push(12);
-  set_event("pull_request", push_event());
-  box.scratch.write("hold", "");
-  Running job = box.start({"event", "--check", "--state-dir", "late"});
-  ASSERT_TRUE(eventually([&] { return !read_file(box.scratch / "runs").empty(); }));
-  github.edit()->comments.begin()->second.body = waived;
-  fs::remove(box.scratch / "hold");
-  EXPECT_EQ(job.wait(), 0);
-  EXPECT_THAT(record(), HasSubstr("Accepted by mona"));
+  for (const bool cancelled : {false, true}) {
+    github.edit()->comments.begin()->second.body = unwaived;
+    set_event("pull_request", push_event());
+    box.scratch.write("hold", "");
+    Running job = box.start({"event", "--check", "--state-dir", fmt::format("job{}", ++jobs)});
+    ASSERT_TRUE(eventually([&] { return !read_file(box.scratch / "runs").empty(); }));
+    github.edit()->comments.begin()->second.body = waived;
+    if (cancelled) job.stop(SIGTERM);
+    fs::remove(box.scratch / "hold");
+    EXPECT_EQ(cancelled ? check() : job.wait(), 0) << "cancelled: " << cancelled;
+    EXPECT_THAT(record(), HasSubstr("Accepted by mona"));
+  }
 }
 
 TEST_F(APullRequestJob, ARecordThatAnOutsiderCopiedWaivesNothing) {
