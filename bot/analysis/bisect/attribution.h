@@ -75,8 +75,9 @@ struct MetricPosterior {
 
   // Both ends have a value.
   bool compares_ends = false;
-  bool needs_ends = false;  // An end has only failed so far, perhaps by chance.
-  bool too_noisy = false;   // Too noisy to rule out a change of the threshold's size.
+  bool ends_differ = false;  // Whether those values surely differ, by more than the threshold.
+  bool needs_ends = false;   // An end has only failed so far, perhaps by chance.
+  bool too_noisy = false;    // Too noisy to rule out a change of the threshold's size.
   // The end-to-end change that the culprits do not explain, if significant.
   std::optional<EstimatedChange> remainder;
 

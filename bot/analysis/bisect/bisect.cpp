@@ -24,8 +24,9 @@ constexpr std::size_t kManyChanges = 6;
 // like a creep, and a noisy machine makes steps seem likely.
 constexpr double kLargeDistance = 3;
 // Parts lose what the whole range has shown about noise and creep. So until this many builds have
-// run, a change that may be a disturbance does not count. Under Goal::Largest none counts, since
-// each part would yield its own largest regression.
+// run, a change that may be a disturbance does not count towards `kManyChanges`. Under
+// Goal::Largest, a range is not split before then, since each part would yield its own largest
+// regression.
 constexpr std::size_t kManyBuilds = 80;
 
 void validate(const ObservedRun& run, const Search& search) {
@@ -113,13 +114,14 @@ std::vector<Position> cuts_between_changes(const Search& search,
   return {cuts.begin(), std::prev(cuts.end())};
 }
 
-// The size of the largest change that seems to be still present at the bad end.
-double largest_standing_change(const std::vector<MetricPosterior>& posteriors) {
+// The size of the largest slowdown that seems to be still present at the bad end.
+double largest_slowdown(const std::vector<MetricPosterior>& posteriors) {
   double largest = 0;
   for (const MetricPosterior& posterior : posteriors) {
     for (std::size_t index = 0; index < posterior.intervals.size(); ++index) {
-      const CommitInterval& interval = posterior.intervals[index];
-      if (interval.change && posterior.stands(index)) largest = std::max(largest, interval.size);
+      const std::optional<EstimatedChange>& change = posterior.intervals[index].change;
+      if (!change || change->kind != EstimatedChange::Kind::Level) continue;
+      largest = std::max(largest, posterior.standing_harm(index));
     }
   }
   return largest;
@@ -146,8 +148,10 @@ Decision decide_on_warm_runs(const Search& search, const Search& warm) {
     return make_verdict(warm, posteriors, StopReason::TooLong);
   }
   if (auto cuts = cuts_between_changes(search, posteriors, run.size()); !cuts.empty()) {
-    return SearchVerdict{.cuts = std::move(cuts),
-                         .largest_change = largest_standing_change(posteriors)};
+    return SearchVerdict{
+        .ends_differ = std::ranges::any_of(posteriors, &MetricPosterior::ends_differ),
+        .cuts = std::move(cuts),
+        .largest_change = largest_slowdown(posteriors)};
   }
 
   NextJob job = std::move(*plan.job);

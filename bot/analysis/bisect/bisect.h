@@ -20,7 +20,7 @@
 //    second. Commits that are likelier culprits are built first (search_order.h).
 // 5. Verdict (verdict.h). A commit is blamed if its estimated change passes the threshold, the
 //    probability that the change exceeds half the threshold reaches `Search::confidence`, and fresh
-//    runs against its parent agree. A range with six or more changes is split and searched in
+//    runs against its parent agree. A range with many changes is split and searched in
 //    parts.
 //
 // The engine keeps no state and draws no random numbers, so a search resumes by reading its runs
@@ -92,7 +92,7 @@ struct Search {
   Goal goal = Goal::All;
   // What earlier searches of the same benchmarks have found.
   int known_warm_up = 0;    // As NextJob::warm_up.
-  double known_change = 0;  // The size of the largest change, as a log ratio.
+  double known_change = 0;  // The size of the largest slowdown, as a log ratio.
   // Set if an outer search found an obvious change here: the standard deviation of its runs' logs.
   std::optional<double> known_noise;
   bool may_cut = false;  // Whether a verdict may ask for the range to be searched in parts.
@@ -183,6 +183,7 @@ struct SearchVerdict {
   std::vector<EstimatedChange> unexplained;
   std::vector<Range> narrowed;        // The ranges that hold changes without a proven culprit.
   std::vector<std::size_t> agreeing;  // The metrics in which the ends were shown to agree.
+  bool ends_differ = false;           // Whether they were shown to differ in any metric.
   bool out_of_budget = false;
   bool stopped_early = false;  // It stopped at the largest regression, with more left to search.
 

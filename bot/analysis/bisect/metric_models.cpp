@@ -94,6 +94,10 @@ bool LevelModel::passes(double size) const {
   return perfsheriff::analysis::passes(size, samples_.threshold_for(size));
 }
 
+bool LevelModel::is_significant(Estimate size) const {
+  return passes(size.mean) && lower_bound_95(size) >= samples_.threshold_for(size.mean) / 2;
+}
+
 EstimatedChange LevelModel::change_from(std::size_t build, Estimate size) const {
   const double level = fits_.front().levels[build];
   const double before =
@@ -178,10 +182,7 @@ std::optional<EstimatedChange> LevelModel::remainder(const MetricPosterior& post
     rest.mean -= steps_.intervals[index].size.mean;
     rest.variance += steps_.intervals[index].size.variance;
   }
-  if (!passes(rest.mean) || lower_bound_95(rest) < samples_.threshold_for(rest.mean) / 2) {
-    return std::nullopt;
-  }
-  return change_from(0, rest);
+  return is_significant(rest) ? std::optional(change_from(0, rest)) : std::nullopt;
 }
 
 std::vector<CommitInterval> LevelModel::infer_intervals(double prior_odds,
@@ -223,6 +224,7 @@ MetricPosterior LevelModel::posterior(const Attribution& attribution) {
   for (const SampledBuild& build : builds) posterior.runs.push_back(build.runs);
   posterior.run_variance = fits_.front().variance;
   posterior.steady = steps_.steady > kSurelySteady;
+  posterior.ends_differ = is_significant(steps_.overall);
   const double reach =
       std::abs(steps_.overall.mean) + kInterval95 * std::sqrt(steps_.overall.variance);
   posterior.too_noisy = reach > kUnclearReach * samples_.rise;

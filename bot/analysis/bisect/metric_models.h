@@ -35,6 +35,8 @@ class LevelModel {
   void check(CommitInterval& interval, std::size_t index, double size) const;
   EstimatedChange change_from(std::size_t build, Estimate size) const;
   bool passes(double size) const;
+  // Whether the estimate passes the threshold, and its lower bound half of it.
+  bool is_significant(Estimate size) const;
 
   Position last_;
   std::size_t metric_;

@@ -21,10 +21,10 @@ constexpr double kOverlookedFurther = 0.1;
 
 // A proven regression counts as the largest unless an open one seems this many times as large.
 constexpr double kClearlyLarger = 1.1;
-// An interval rivals a large proven regression if its ends differ by at least this fraction of it,
-// and by more than all of it once a standard error is added.
-constexpr double kRivalShare = 0.4;
-// Unless the goal is Goal::All, a change is skipped if a proven one is this many times as large,
+// An interval may hide a regression of some size if its ends differ by at least this fraction of
+// that size, and by more than all of it once a standard error is added.
+constexpr double kHiddenShare = 0.4;
+// Under Goal::Clear, a change is skipped if a proven one is this many times as large,
 // and each build would need more than this many runs.
 constexpr double kFarLarger = 3;
 constexpr double kManyRuns = 5;
@@ -97,7 +97,7 @@ JobPlan plan_for_range(const Search& search, const std::vector<MetricPosterior>&
     if (own == whole.intervals.end() || own->role != CommitInterval::Role::Suspect) continue;
     if (own->change_probability <= kWorthABuild && !own->closed) {
       if (own->min_distance <= 1) continue;
-      propose_look_inside(search, whole, static_cast<std::size_t>(own - whole.intervals.begin()),
+      propose_closer_look(search, whole, static_cast<std::size_t>(own - whole.intervals.begin()),
                           selector);
       continue;
     }
@@ -117,7 +117,7 @@ JobPlan plan_for_range(const Search& search, const std::vector<MetricPosterior>&
 
 // Plans for the intervals that may hide a regression larger than `harm`, because noise has made
 // their ends seem closer than they are.
-JobPlan plan_for_rivals(const Search& search, const std::vector<MetricPosterior>& posteriors,
+JobPlan plan_for_hidden(const Search& search, const std::vector<MetricPosterior>& posteriors,
                         double harm) {
   JobSelector selector(search);
   for (const MetricPosterior& posterior : posteriors) {
@@ -125,9 +125,9 @@ JobPlan plan_for_rivals(const Search& search, const std::vector<MetricPosterior>
       const CommitInterval& interval = posterior.intervals[index];
       const bool is_undone = interval.change && !posterior.stands(index);
       if (interval.role == CommitInterval::Role::Suspect && !interval.closed && !is_undone &&
-          interval.measured_harm >= kRivalShare * harm &&
+          interval.measured_harm >= kHiddenShare * harm &&
           interval.measured_harm + std::sqrt(interval.noise_variance) > harm) {
-        propose_look_inside(search, posterior, index, selector);
+        propose_closer_look(search, posterior, index, selector);
       }
     }
   }
@@ -159,7 +159,7 @@ JobPlan plan_for_all(const Search& search, const std::vector<MetricPosterior>& p
       const bool is_minor =
           (kFarLarger * size < largest_proven && interval.runs_to_classify > kManyRuns) ||
           (kLarger * size < largest_proven && has_run_enough);
-      if (is_minor && search.goal != Search::Goal::All) {
+      if (is_minor && search.goal == Search::Goal::Clear) {
         interval.role = CommitInterval::Role::Follower;
       }
     }
@@ -172,9 +172,10 @@ JobPlan plan_for_all(const Search& search, const std::vector<MetricPosterior>& p
 
 JobPlan plan_ends(const Search& search) {
   const int rounds = search.jobs_share_a_machine() ? kObviousRounds : kFirstRounds;
-  const bool is_known = search.known_noise && search.jobs_share_a_machine() && search.jobs.empty();
+  const bool one_round_may_do =
+      search.known_noise && search.jobs_share_a_machine() && search.jobs.empty();
   JobSelector selector(search);
-  selector.offer({{0, search.last}, is_known ? 1 : rounds_for(search, rounds)}, 1);
+  selector.offer({{0, search.last}, one_round_may_do ? 1 : rounds_for(search, rounds)}, 1);
   return selector.result();
 }
 
@@ -198,16 +199,20 @@ JobPlan plan_next(const Search& search, const std::vector<MetricPosterior>& post
   // If most of it seems undone later, another commit may have caused what remains.
   const bool has_enough = search.goal == Search::Goal::Largest && proven.interval != nullptr &&
                           proven.harm > proven.interval->harm / 2;
+  bool out_of_budget = false;
   if (open.harm > kClearlyLarger * std::max(proven.harm, search.known_change)) {
     JobPlan plan = plan_for_range(search, posteriors, open.interval->range);
     if (plan.job) return plan;
+    out_of_budget = plan.out_of_budget;
   }
   if (proven.harm > kLargeChange) {
-    JobPlan plan = plan_for_rivals(search, posteriors, kClearlyLarger * proven.harm);
+    JobPlan plan = plan_for_hidden(search, posteriors, kClearlyLarger * proven.harm);
     if (plan.job) return plan;
+    out_of_budget |= plan.out_of_budget;
   }
   JobPlan plan = plan_for_all(search, posteriors);
-  return has_enough && plan.job ? JobPlan{.stopped_early = true} : plan;
+  if (!plan.job) return {.out_of_budget = out_of_budget || plan.out_of_budget};
+  return has_enough ? JobPlan{.stopped_early = true} : plan;
 }
 
 std::optional<Duration> cost_left(const Search& search,

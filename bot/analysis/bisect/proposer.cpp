@@ -38,8 +38,6 @@ constexpr double kWorthASearch = 0.2;
 // With this change probability, an interval whose ends differ enough is still split once nothing
 // better is left.
 constexpr double kWorthASplit = 0.002;
-// Ends that surely differ by this many thresholds get a build between them even if none is spare.
-constexpr double kFarApart = 2;
 constexpr double kSplitGain = 0.05;
 // Two builds that are not shown to differ after this many runs each are compared no further.
 constexpr int kRunsToCompare = 8;
@@ -58,6 +56,9 @@ constexpr double kReferenceShare = 0.3;
 constexpr double kReferenceReducible = 0.2;
 // The builds that a search may make beyond those of plain bisection.
 constexpr double kSpareBuilds = 10;
+// More are allowed for splitting an interval whose ends surely differ by this many thresholds.
+constexpr double kFarApart = 2;
+constexpr double kSpareBuildsIfFarApart = 30;
 
 double entropy(double probability) {
   if (probability <= 0 || probability >= 1) return 0;
@@ -93,7 +94,8 @@ class Proposer {
   // A few culprits in a row look like a creep, until a build between them shows a flat stretch.
   void propose_split(std::size_t index) {
     const CommitInterval& interval = posterior_.intervals[index];
-    if (interval.closed || interval.min_distance <= (has_builds_to_spare() ? 1 : kFarApart)) return;
+    const double spare = interval.min_distance > kFarApart ? kSpareBuildsIfFarApart : kSpareBuilds;
+    if (interval.closed || interval.min_distance <= 1 || !has_builds_to_spare(spare)) return;
     offer_build(index, 0.5, kSplitGain * (1 - 1 / interval.min_distance),
                 interval.runs_to_classify);
   }
@@ -128,13 +130,13 @@ class Proposer {
            interval.confidence < search_.confidence;
   }
 
-  bool has_builds_to_spare() const {
+  bool has_builds_to_spare(double spare = kSpareBuilds) const {
     const double halvings = std::log2(static_cast<double>(search_.last));
     const auto changes = std::ranges::count_if(
         posterior_.intervals,
         [](const CommitInterval& interval) { return interval.change_probability > kLikely; });
     return static_cast<double>(posterior_.intervals.size()) <
-           halvings * static_cast<double>(std::max<std::ptrdiff_t>(changes, 1)) + kSpareBuilds;
+           halvings * static_cast<double>(std::max<std::ptrdiff_t>(changes, 1)) + spare;
   }
 
   // A candidate and its parent may differ merely because of their builds' offsets, which more runs
@@ -297,7 +299,7 @@ void propose_jobs(const Search& search, const MetricPosterior& posterior, double
   Proposer(search, posterior, selector).propose(overlooked);
 }
 
-void propose_look_inside(const Search& search, const MetricPosterior& posterior, std::size_t index,
+void propose_closer_look(const Search& search, const MetricPosterior& posterior, std::size_t index,
                          JobSelector& selector) {
   Proposer proposer(search, posterior, selector);
   if (posterior.intervals[index].min_distance > 1) {

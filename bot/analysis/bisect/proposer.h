@@ -22,7 +22,7 @@ void propose_jobs(const Search& search, const MetricPosterior& posterior, double
 
 // For an interval that may hide a step, however unlikely the model finds that: a build inside it,
 // or first more runs of its ends if they are not known to differ.
-void propose_look_inside(const Search& search, const MetricPosterior& posterior, std::size_t index,
+void propose_closer_look(const Search& search, const MetricPosterior& posterior, std::size_t index,
                          JobSelector& selector);
 
 }  // namespace perfsheriff::bisection

@@ -77,13 +77,19 @@ double finest_tick(const Samples& samples) {
 }
 
 double widest_spread(const Samples& samples) {
-  std::vector<double> lowest(samples.builds.size(), kInfinity);
-  for (const LevelSample& run : samples.runs) {
-    lowest[run.index] = std::min(lowest[run.index], run.level);
-  }
+  struct Extremes {
+    std::size_t machine = 0;
+    double lowest = kInfinity;
+    double highest = -kInfinity;
+  };
+  std::vector<Extremes> builds(samples.builds.size());
   double spread = 0;
   for (const LevelSample& run : samples.runs) {
-    spread = std::max(spread, run.level - lowest[run.index]);
+    Extremes& seen = builds[run.index];
+    if (seen.machine != run.moment.machine) seen = {run.moment.machine};
+    seen.lowest = std::min(seen.lowest, run.level);
+    seen.highest = std::max(seen.highest, run.level);
+    spread = std::max(spread, seen.highest - seen.lowest);
   }
   return spread;
 }

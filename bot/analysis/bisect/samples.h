@@ -112,7 +112,7 @@ struct Samples {
   bool exact = false;                 // Builds were run repeatedly, and always gave the same value.
   double least_noise = 0;             // A lower bound on any fit's standard deviation.
   std::optional<double> known_noise;  // As in Search. It is used until a build has run twice.
-  double widest_spread = 0;           // The largest distance between two runs of one build.
+  double widest_spread = 0;  // The largest distance between two runs of one build on one machine.
 
   double threshold_for(double change) const { return change < 0 ? fall : rise; }
 };

@@ -172,17 +172,22 @@ std::vector<ProvenCulprit> proven_culprits(const Search& search,
       culprit.stands |= interval.harm > 0 && posterior.stands(index);
     }
   }
-  for (ProvenCulprit& culprit : culprits) sort_by_severity(culprit.changes);
+  for (ProvenCulprit& culprit : culprits) {
+    sort_by_severity(culprit.changes);
+    if (culprit.changes.size() > 1) culprit.known_noise.reset();  // Each metric has its own.
+  }
   std::ranges::stable_sort(culprits, {}, [](const ProvenCulprit& one) { return one.range.bad; });
   return culprits;
 }
 
 SearchVerdict make_verdict(const Search& search, const std::vector<MetricPosterior>& posteriors,
                            StopReason stop_reason) {
-  SearchVerdict verdict{.culprits = proven_culprits(search, posteriors),
-                        .narrowed = narrowed_ranges(posteriors),
-                        .out_of_budget = stop_reason == StopReason::OutOfBudget,
-                        .stopped_early = stop_reason == StopReason::StoppedEarly};
+  SearchVerdict verdict{
+      .culprits = proven_culprits(search, posteriors),
+      .narrowed = narrowed_ranges(posteriors),
+      .ends_differ = std::ranges::any_of(posteriors, &MetricPosterior::ends_differ),
+      .out_of_budget = stop_reason == StopReason::OutOfBudget,
+      .stopped_early = stop_reason == StopReason::StoppedEarly};
   for (const MetricPosterior& posterior : posteriors) {
     if (posterior.remainder) verdict.unexplained.push_back(*posterior.remainder);
   }

@@ -14,7 +14,7 @@ namespace {
 // Two changes cancel if their sum is below the threshold, or below this fraction of the first.
 // Large changes are not measured to within the threshold.
 constexpr double kLeftOverShare = 0.1;
-// That fraction grows by at most this, where the intervals of the two changes can explain it.
+// The sum may be larger by the two changes' uncertainty, up to this fraction of the first.
 constexpr double kMaxUncertainShare = 0.2;
 
 // The product of (1 + change) over the steps, for the effect's series.

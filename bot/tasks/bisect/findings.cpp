@@ -142,6 +142,9 @@ void Findings::conclude_all_undone(const SearchOutcome& outcome) {
                          undone + "There may be another that was not proven");
   } else if (!outcome.unexplained.empty()) {
     set_fallback_verdict(BisectVerdict::Gradual, undone + "The ends differ by many small steps");
+  } else if (outcome.ends_differ) {
+    set_fallback_verdict(BisectVerdict::Inconclusive,
+                         undone + "The ends still differ, so a part of one may remain");
   }
 }
 

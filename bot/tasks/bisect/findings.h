@@ -30,7 +30,7 @@ class Findings {
   void note(std::string sentence);
   // Records the outcome of a search along the project's commits or versions, except for its steps.
   void conclude(const SearchOutcome& outcome, const BuildSequence& sequence);
-  // Adds to `conclude` that all the search's steps are undone. The ends may still differ.
+  // Sets the verdict for a search whose steps are all undone. Its ends may still differ.
   void conclude_all_undone(const SearchOutcome& outcome);
   // Records a step between versions that has its verdict and reason.
   void add_step(VersionStep step);

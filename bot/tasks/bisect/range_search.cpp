@@ -83,6 +83,7 @@ SearchOutcome make_outcome(const SearchVerdict& verdict, const Evidence& evidenc
                         .steps = make_steps(verdict.culprits, evidence),
                         .unexplained = rows_of(verdict.unexplained, {0, last}, evidence),
                         .narrowed = verdict.narrowed,
+                        .ends_differ = verdict.ends_differ,
                         .out_of_budget = verdict.out_of_budget,
                         .stopped_early = verdict.stopped_early,
                         .measured_first = evidence.measured_at(0)};

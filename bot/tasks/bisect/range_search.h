@@ -49,6 +49,7 @@ struct SearchOutcome {
   std::vector<ChangePoint> steps;
   std::vector<Comparison> unexplained;
   std::vector<Range> narrowed;
+  bool ends_differ = false;
   bool out_of_budget = false;
   bool stopped_early = false;
   std::set<SeriesKey> agreeing;        // The series in which the ends were shown to agree.

@@ -249,7 +249,7 @@ class VerifiedSearch {
   SearchOutcome search_in_parts(const SearchState& state) {
     std::vector<Position> ends = state.cuts;
     ends.push_back(query_.sequence.size() - 1);
-    SearchOutcome whole;
+    SearchOutcome whole{.ends_differ = state.outcome.ends_differ};
     Position start = 0;
     for (const Position end : ends) {
       SearchQuery part = query_;

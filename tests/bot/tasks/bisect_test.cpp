@@ -131,6 +131,15 @@ TEST(BisectTask, FirstStopsAtTheLargestRegressionThatStands) {
   EXPECT_LT(2 * first.result.effort.runs, all.result.effort.runs);
 }
 
+// The daemon opens a second case for lesser changes only if the first search says that it left any.
+TEST(BisectTask, FirstSaysThatItLeftALesserChangeThatWouldTakeManyRuns) {
+  SimulatedProject project = project_of(64, {{20, 1.12}, {50, 2}});
+  project.machine.noise = 0.06;
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    EXPECT_TRUE(play_task(project, {.first = true}, seed).result.stopped_early) << seed;
+  }
+}
+
 // In pyparsing's history, an import that cost 111% was removed later for a gain of only 49%.
 TEST(BisectTask, AChangeIsUndoneAlsoIfTheTwoSizesDifferWithinTheirIntervals) {
   SimulatedProject project = project_of(64, {{20, 2.11}, {40, 0.515}, {50, 1.45}});
@@ -148,6 +157,10 @@ TEST(BisectTask, EndsThatDifferAreNoNoChangeWhenAllStepsAreUndone) {
   const Bisection result = play_task(project, {}, 1).result;
   EXPECT_EQ(result.undone.size(), 2U);
   EXPECT_EQ(result.verdict, BisectVerdict::Gradual);
+
+  const Bisection in_part = play_task(project_of(64, {{20, 3}, {40, 0.36}}), {}, 1).result;
+  EXPECT_EQ(in_part.undone.size(), 2U);
+  EXPECT_EQ(in_part.verdict, BisectVerdict::Inconclusive);
 }
 
 // Shaped like pyparsing's import time: a large change that is undone, a creep, and two steps. The
@@ -185,7 +198,7 @@ TEST(BisectTask, TheLargestCulpritIsAnnouncedBeforeLesserOnesAreSought) {
 }
 
 TEST(BisectTask, FortyCulpritsTakeAboutTenTimesTheWorkOfFour) {
-  const auto effort_for = [](Position culprits) {
+  const auto effort_for = [](Position culprits, double spike_rate = 0) {
     std::vector<Jump> jumps;
     std::vector<Position> positions;
     jumps.reserve(culprits);
@@ -193,6 +206,7 @@ TEST(BisectTask, FortyCulpritsTakeAboutTenTimesTheWorkOfFour) {
       jumps.push_back({positions.emplace_back(3 + index * (200 / culprits)), 1.2});
     }
     SimulatedProject project = project_of(200, jumps);
+    project.machine.spike_rate = spike_rate;
     project.budget = 1000h;
     const SearchRecord record = play_task(project, {}, 1);
     EXPECT_THAT(blamed(record), UnorderedElementsAreArray(positions));
@@ -202,6 +216,8 @@ TEST(BisectTask, FortyCulpritsTakeAboutTenTimesTheWorkOfFour) {
   const Effort many = effort_for(40);
   EXPECT_LE(many.builds, 10 * few.builds);
   EXPECT_LE(many.runs, 12 * few.runs);
+  // Spikes as large as the steps delay the split into parts.
+  EXPECT_LE(effort_for(40, 0.05).builds, 10 * few.builds);
 }
 
 }  // namespace
