@@ -115,8 +115,8 @@ EstimatedChange LevelModel::change_from(std::size_t build, Estimate size) const 
           .high = fraction_after(size.mean + margin)};
 }
 
-// A weighted paired test, which is valid however the machine drifts between rounds. Most raw
-// differences must agree, in case the noise model is wrong.
+// A weighted paired test, which is valid however the machine drifts between rounds. The median of
+// the raw differences must agree, in case the noise model is wrong.
 void LevelModel::check(CommitInterval& interval, std::size_t index, double size) const {
   const NoiseFit& fit = fits_.front();
   std::vector<WeightedLevel> differences;
@@ -141,9 +141,9 @@ void LevelModel::check(CommitInterval& interval, std::size_t index, double size)
   double squares = 0;
   for (const WeightedLevel& one : differences) squares += one.weight * square(one.level - mean);
   const double variance = std::max(fit.variance, squares / (interval.fresh_rounds - 1)) / weight;
-  const auto agreeing =
-      std::ranges::count_if(shares, [](double share) { return share >= kFreshShare; });
-  interval.confirmed = 2 * agreeing > interval.fresh_rounds && mean / size >= kFreshShare &&
+  // The median of two is their mean, which one disturbed run can carry.
+  const double usual_share = shares.size() > 2 ? median_of(shares) : std::ranges::min(shares);
+  interval.confirmed = std::min(mean / size, usual_share) >= kFreshShare &&
                        std::abs(mean) >= kFreshDeviations * std::sqrt(variance);
 }
 

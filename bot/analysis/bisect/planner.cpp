@@ -19,6 +19,9 @@ constexpr int kFirstRounds = 4;
 constexpr double kOverlookedOnly = 0.04;
 constexpr double kOverlookedFurther = 0.1;
 
+// A change of this log ratio is large. The differences between neighbouring builds show it, while a
+// smaller one shows only in the posterior, which pools many builds.
+constexpr double kLargeChange = 0.15;
 // A proven regression counts as the largest unless an open one seems this many times as large.
 constexpr double kClearlyLarger = 1.1;
 // An interval may hide a regression of some size if its ends differ by at least this fraction of
@@ -31,7 +34,6 @@ constexpr double kManyRuns = 5;
 // On an unsteady machine the number of runs is hard to predict. There, once a large change is
 // proven, a smaller one is abandoned after a fixed number of runs, plus an allowance for each
 // culprit. An interval whose ends are not yet known to differ gets half as many.
-constexpr double kLargeChange = 0.15;
 constexpr double kLarger = 1.5;
 constexpr int kRunsForSmallerChanges = 50;
 constexpr int kRunsForEachCulprit = 30;
@@ -51,11 +53,12 @@ bool is_proven(const std::vector<MetricPosterior>& posteriors, Range range) {
 }
 
 // The size of the regression that an interval may hold. Beside a real creep, the model takes a part
-// of a wide interval's step for that creep, or all of it. So the measured difference counts too.
+// of a wide interval's step for that creep, or all of it. So a large measured difference counts
+// too.
 double possible_harm(const MetricPosterior& posterior, std::size_t index) {
   const CommitInterval& interval = posterior.intervals[index];
-  const double measured =
-      !interval.closed && interval.min_distance > 1 ? interval.measured_harm : 0;
+  const bool is_large = interval.min_distance > 1 && interval.measured_harm > kLargeChange;
+  const double measured = is_large && !interval.closed ? interval.measured_harm : 0;
   if (interval.change) {
     const double standing = posterior.standing_harm(index);
     return standing > 0 ? standing + std::max(0.0, measured - interval.harm) : 0;
@@ -83,7 +86,7 @@ Regression largest_regression(const std::vector<MetricPosterior>& posteriors, bo
 // Whether the regression that `own` seems to hold may really lie in `other`.
 bool may_lie_in(const CommitInterval& other, const CommitInterval& own) {
   const bool adjacent = other.range.bad == own.range.good || other.range.good == own.range.bad;
-  return (adjacent && own.closed) ||
+  return own.size < kLargeChange || (adjacent && own.closed) ||
          (!other.change && other.would_harm && other.size > own.size / 2);
 }
 

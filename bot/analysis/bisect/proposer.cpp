@@ -13,10 +13,10 @@ constexpr int kMaxRunsOfABuild = 500;
 // A new build first gets this fraction of the runs that should classify it. It gets a single round
 // if fewer than `kSingleRoundLimit` runs should.
 constexpr double kFirstRunsShare = 0.25;
-constexpr double kSingleRoundLimit = 0.6;
+constexpr double kSingleRoundLimit = 1.5;
 // More runs are useless once their noise is this small a fraction of an interval's total variance.
 // The limit is lower while a culprit is being proven.
-constexpr double kMinReducibleShare = 0.15;
+constexpr double kMinReducibleShare = 0.25;
 constexpr double kMinReducibleForProof = 0.04;
 // Discounts the gain from more runs, since a later build often settles the same question.
 constexpr double kRunsWorth = 0.35;
@@ -31,7 +31,7 @@ constexpr int kMinCheckRounds = 16;
 constexpr double kCheckGain = 0.2;  // In nats: about a quarter of one bisection step.
 
 // An interval with less than this fraction of the tolerated probability is ignored.
-constexpr double kTrivialShare = 0.2;
+constexpr double kTrivialShare = 0.4;
 // An interval gets a new build only if the change probabilities of all the metric's open intervals
 // add up to this.
 constexpr double kWorthASearch = 0.2;
