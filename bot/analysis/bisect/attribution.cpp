@@ -30,6 +30,8 @@ constexpr double kFurtherChangeOdds = 0.4;
 constexpr double kMuchClearer = 0.5;
 // Listing one more metric under a proven culprit blames nobody new, so it needs less confidence.
 constexpr double kFollowerConfidence = 0.9;
+// The odds of a change are divided by this if it shares a build with a larger one.
+constexpr double kDoubtBesideALargerChange = 20;
 
 }  // namespace
 
@@ -122,8 +124,9 @@ void Attribution::add(MetricPosterior& posterior) {
     interval.closed = !can_probe(search_, posterior.unmeasurable, interval.range);
     const bool proven =
         interval.closed && interval.confirmed && interval.confidence >= search_.confidence;
-    const SuspectInterval own{interval.range, added_, interval.change_probability,
-                              interval.runs_to_classify, proven};
+    const SuspectInterval own{
+        interval.range, added_, interval.change_probability, interval.runs_to_classify,
+        interval.size,  proven};
     const auto suspect = std::ranges::find(suspects_, interval.range, &SuspectInterval::range);
     if (suspect == suspects_.end()) {
       if (interval.change) suspects_.push_back(own);
@@ -136,7 +139,25 @@ void Attribution::add(MetricPosterior& posterior) {
   ++added_;
 }
 
-void Attribution::resolve(std::vector<MetricPosterior>& posteriors) const {
+// The build between two neighbouring culprits is the only one at its level, so no other build can
+// expose an unusually large offset of its own. That would look like a small step beside the real
+// one.
+void Attribution::doubt_neighbours_of_larger_changes(std::vector<MetricPosterior>& posteriors) {
+  for (SuspectInterval& suspect : suspects_) {
+    const auto is_larger_neighbour = [&](const SuspectInterval& other) {
+      return other.range.adjoins(suspect.range) && other.size > suspect.size;
+    };
+    if (!suspect.proven || std::ranges::none_of(suspects_, is_larger_neighbour)) continue;
+    double& confidence = std::ranges::find(posteriors[suspect.leader].intervals, suspect.range,
+                                           &CommitInterval::range)
+                             ->confidence;
+    confidence /= confidence + kDoubtBesideALargerChange * (1 - confidence);
+    suspect.proven = confidence >= search_.confidence;
+  }
+}
+
+void Attribution::resolve(std::vector<MetricPosterior>& posteriors) {
+  doubt_neighbours_of_larger_changes(posteriors);
   for (std::size_t index = 0; index < posteriors.size(); ++index) {
     for (CommitInterval& interval : posteriors[index].intervals) {
       const auto suspect = std::ranges::find(suspects_, interval.range, &SuspectInterval::range);

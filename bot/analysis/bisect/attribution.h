@@ -110,7 +110,7 @@ class Attribution {
   void add(MetricPosterior& posterior);
   // Sets each interval's `role` and `attributed`. Takes all posteriors, in the order in which they
   // were added.
-  void resolve(std::vector<MetricPosterior>& posteriors) const;
+  void resolve(std::vector<MetricPosterior>& posteriors);
 
  private:
   struct SuspectInterval {
@@ -118,9 +118,12 @@ class Attribution {
     std::size_t leader = 0;
     double change_probability = 0;
     double runs_to_classify = 0;
+    double size = 0;
     bool proven = false;
     double metrics = 1;  // The expected number of metrics that change there.
   };
+
+  void doubt_neighbours_of_larger_changes(std::vector<MetricPosterior>& posteriors);
 
   const Search& search_;
   std::size_t added_ = 0;

@@ -119,6 +119,7 @@ struct Range {
   Position bad = 0;
 
   std::size_t candidates() const { return bad - good; }
+  bool adjoins(Range other) const { return good == other.bad || bad == other.good; }
   bool operator==(const Range&) const = default;
 };
 

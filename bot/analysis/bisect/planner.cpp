@@ -85,8 +85,7 @@ Regression largest_regression(const std::vector<MetricPosterior>& posteriors, bo
 
 // Whether the regression that `own` seems to hold may really lie in `other`.
 bool may_lie_in(const CommitInterval& other, const CommitInterval& own) {
-  const bool adjacent = other.range.bad == own.range.good || other.range.good == own.range.bad;
-  return own.size < kLargeChange || (adjacent && own.closed) ||
+  return own.size < kLargeChange || (own.closed && own.range.adjoins(other.range)) ||
          (!other.change && other.would_harm && other.size > own.size / 2);
 }
 
