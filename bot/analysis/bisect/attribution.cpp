@@ -139,9 +139,9 @@ void Attribution::add(MetricPosterior& posterior) {
   ++added_;
 }
 
-// The build between two neighbouring culprits is the only one at its level, so no other build can
-// expose an unusually large offset of its own. That would look like a small step beside the real
-// one.
+// If a culprit's parent is a little slow by chance, it looks like a second, smaller culprit. No
+// other build lies between the two steps to contradict that, so the smaller one needs more
+// evidence.
 void Attribution::doubt_neighbours_of_larger_changes(std::vector<MetricPosterior>& posteriors) {
   for (SuspectInterval& suspect : suspects_) {
     const auto is_larger_neighbour = [&](const SuspectInterval& other) {

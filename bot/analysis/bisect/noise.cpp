@@ -266,7 +266,7 @@ class NoiseFitter {
 
   double gaussian_variance() const {
     if (degrees_of_freedom() < 1) {
-      // `finish` widens a variance, and the known one is widened already.
+      // The known noise already allows for its own uncertainty, which `finish` would add again.
       const auto& known = samples_->known_noise;
       return known ? square(std::max(*known, samples_->least_noise)) / (1 + kWidening)
                    : square(kUnseenShift);

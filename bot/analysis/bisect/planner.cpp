@@ -27,8 +27,8 @@ constexpr double kClearlyLarger = 1.1;
 // An interval may hide a regression of some size if its ends differ by at least this fraction of
 // that size, and by more than all of it once a standard error is added.
 constexpr double kHiddenShare = 0.4;
-// Under Goal::Clear, a change is skipped if a proven one is this many times as large,
-// and each build would need more than this many runs.
+// Under Goal::Clear, a change is skipped if a proven one is this many times as large, and each
+// build would need more than this many runs.
 constexpr double kFarLarger = 3;
 constexpr double kManyRuns = 5;
 // On an unsteady machine the number of runs is hard to predict. There, once a large change is
@@ -83,7 +83,9 @@ Regression largest_regression(const std::vector<MetricPosterior>& posteriors, bo
   return largest;
 }
 
-// Whether the regression that `own` seems to hold may really lie in `other`.
+// Whether the regression that `own` seems to hold may really lie in `other`. Noise can misplace a
+// small one anywhere. A large one can only be in a neighbour, or where a similar size fits the
+// runs.
 bool may_lie_in(const CommitInterval& other, const CommitInterval& own) {
   return own.size < kLargeChange || (own.closed && own.range.adjoins(other.range)) ||
          (!other.change && other.would_harm && other.size > own.size / 2);
